@@ -1,5 +1,8 @@
 // Small aids for the researchers' pages. Each page works without them.
 
+import "./downloads.js";
+import "./unsaved_forms.js";
+
 const POLL_MS = 5000;
 
 document.addEventListener("submit", (event) => {

@@ -7,4 +7,4 @@ class StudyApp(AppConfig):
     name = "studyapp"
 
     def ready(self) -> None:
-        import_module("studyapp.checks")
+        import_module("studyapp.runtime.checks")

@@ -4,6 +4,7 @@ import stat
 import zipfile
 import zlib
 from collections import Counter
+from contextlib import suppress
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +14,7 @@ MAX_ARCHIVE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_ENTRIES = 200_000
 MAX_DEPTH = 20
+UTF_8_FLAG = 0x800
 # zipfile raises RuntimeError for a password, and NotImplementedError for an unknown compression.
 UNREADABLE = (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError)
 
@@ -29,7 +31,7 @@ def unpack_within(archive: Path, into: Path, name: str, most_bytes: int, most_en
         with zipfile.ZipFile(archive) as zipped:
             entries = zipped.infolist()
             for entry in entries:
-                entry.filename = entry.filename.replace("\\", "/")  # as some Windows tools write
+                entry.filename = _name_of(entry)
             if problem := _problem(entries, most_bytes, most_entries):
                 raise StudyError(f"{name} is refused: {problem}.")
             into.mkdir(parents=True, exist_ok=True)
@@ -38,6 +40,15 @@ def unpack_within(archive: Path, into: Path, name: str, most_bytes: int, most_en
         raise StudyError(f"{name} is not a readable zip: {error}.") from error
     except OSError as error:
         raise StudyError(f"{name} cannot be unpacked: {error.strerror or error}.") from error
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & UTF_8_FLAG:
+        # macOS writes UTF-8 without saying so, and zipfile then reads it as code page 437.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/")  # as some Windows tools write
 
 
 def _problem(entries: list[zipfile.ZipInfo], most_bytes: int, most_entries: int) -> str | None:

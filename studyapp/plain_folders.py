@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,34 +18,79 @@ from studyapp.game.material import PATCH_RANKS, UNSTATED
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 LAYOUT = "method/class/concept/*.jpg"
+FEWEST_CONCEPTS = 3  # of a class that a study could use
+METHOD_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
 
 
 @dataclass(frozen=True)
 class Listing:
     classes: dict[Path, dict[Path, list[Path]]]  # class folder -> concept folder -> images
-    skipped: list[Path]
+    stray_images: list[Path]  # such as a figure beside the methods
+    other_files: list[Path]
 
 
 def list_images(root: Path, bundles: Collection[Path]) -> Listing:
     """The images below `root` and outside `bundles`. Its own name can be the method's."""
-    images: list[Path] = []
-    skipped: list[Path] = []
-    for path in _files(root, bundles):
-        (images if path.suffix.lower() in SUFFIXES else skipped).append(path)
-    by_depth = {len(path.relative_to(root).parts): path.relative_to(root) for path in images}
-    if len(by_depth) > 1 or min(by_depth, default=3) < 3:
-        if bundles:  # such as figures beside them
-            return Listing({}, images + skipped)
-        found = " and ".join(str(by_depth[depth]) for depth in sorted(by_depth)[:2])
-        raise BundleError(f"Images must all lie in folders as {LAYOUT}, but there is {found}.")
-    classes: dict[Path, dict[Path, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    for path in sorted(images, key=_natural):
-        classes[path.parents[1]][path.parent].append(path)
-    return Listing(classes, skipped)
+    images_by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
+    other_files = []
+    for path in sorted(_files(root, bundles), key=_natural):
+        if path.suffix.lower() in SUFFIXES:
+            images_by_folder[path.parent].append(path)
+        else:
+            other_files.append(path)
+    concept_folders = _concept_folders(root, images_by_folder)
+    classes: defaultdict[Path, dict[Path, list[Path]]] = defaultdict(dict)
+    strays = []
+    for folder, images in images_by_folder.items():
+        if folder in concept_folders:
+            classes[folder.parent][folder] = images
+        else:
+            strays += images
+    if strays and not (classes or bundles):
+        raise _layout_error(root, strays[0])
+    return Listing(classes, strays, other_files)
+
+
+def _concept_folders(root: Path, images_by_folder: dict[Path, list[Path]]) -> set[Path]:
+    """Those at the depth where most images lie. Refuses what could be a concept at another."""
+
+    def depth_of(folder: Path) -> int:
+        return len(folder.relative_to(root).parts)
+
+    counts: Counter[int] = Counter()
+    for folder, images in images_by_folder.items():
+        if depth_of(folder) >= 2:  # class/concept
+            counts[depth_of(folder)] += len(images)
+    if not counts:
+        return set()
+    depth = max(sorted(counts), key=counts.__getitem__)
+    concepts = {folder for folder in images_by_folder if depth_of(folder) == depth}
+    others = [folder for folder in images_by_folder if folder not in concepts]
+    above_concepts = {parent for folder in concepts for parent in folder.parents}
+    siblings = Counter(folder.parent for folder in others if folder not in above_concepts)
+    for folder in others:
+        is_within_concept = not concepts.isdisjoint(folder.parents)
+        is_in_a_class = folder not in above_concepts and siblings[folder.parent] >= FEWEST_CONCEPTS
+        if is_within_concept or is_in_a_class:
+            raise _layout_error(
+                root, images_by_folder[min(concepts)][0], images_by_folder[folder][0]
+            )
+    return concepts
+
+
+def _layout_error(root: Path, *examples: Path) -> BundleError:
+    found = " and ".join(_text(path.relative_to(root)) for path in examples)
+    return BundleError(f"Images must all lie in folders as {LAYOUT}, but there is {found}.")
 
 
 def read_class(folder: Path, concepts: dict[Path, list[Path]]) -> Bundle:
     """A concept's images count as best first in the order of their names."""
+    method = slugify(_text(folder.parent.name)).replace("_", "-")
+    if not METHOD_NAME.fullmatch(method):
+        raise BundleError(
+            f"Rename the folder {_text(folder.parent.name)}: a method's name starts with a Latin "
+            "letter and has at most 40 characters."
+        )
     kept = {concept: images[:PATCH_RANKS] for concept, images in concepts.items()}
     paths = {_text(path.relative_to(folder)): path for own in kept.values() for path in own}
     if sum(path.stat().st_size for path in paths.values()) > MAX_BUNDLE_BYTES:
@@ -58,7 +103,7 @@ def read_class(folder: Path, concepts: dict[Path, list[Path]]) -> Bundle:
 
     fields = {
         "format": FORMAT,
-        "method": slugify(_text(folder.parent.name)).replace("_", "-"),
+        "method": method,
         "model": UNSTATED,
         "layer": UNSTATED,
         "class_name": _text(folder.name),
@@ -72,8 +117,8 @@ def read_class(folder: Path, concepts: dict[Path, list[Path]]) -> Bundle:
         return Bundle(msgspec.convert(fields, Manifest), files)
     except msgspec.ValidationError as error:
         raise BundleError(
-            f"{_text(folder.parent.name)}/{_text(folder.name)} cannot be used. A method's name "
-            f"starts with a Latin letter and has at most 40 characters ({error})."
+            f"{_text(folder.parent.name)}/{_text(folder.name)} cannot be used. It may hold 1,000 "
+            "concepts, and names have at most 200 characters, on one line and all different."
         ) from error
 
 

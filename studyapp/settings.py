@@ -16,12 +16,23 @@ SECRET_FILE = DATA_DIR / "secret_key"
 TILE_DIR = DATA_DIR / "tiles"
 LOCALE_PATHS = [DATA_DIR / "locale"]
 PUBLIC_URL = env.str("CONCEPTMATCH_URL", "").rstrip("/")
-WORK_APART = True
+WORK_IN_BACKGROUND = True
+PUBLIC_REQUEST_BYTES = 8 * 1024  # the most that anyone may send without signing in
+PROLIFIC_KEYS_URL = (
+    env.str("CONCEPTMATCH_PROLIFIC_KEYS_URL", "")
+    or "https://api.prolific.com/.well-known/study/jwks.json"
+)
 
-_starts = env.str("CONCEPTMATCH_STARTS_PER_MINUTE", "") or "2000"
-if not (_starts.isdecimal() and 1 <= int(_starts) <= 10**6):
-    raise ImproperlyConfigured("CONCEPTMATCH_STARTS_PER_MINUTE must be from 1 to 1000000.")
-STARTS_PER_MINUTE = int(_starts)  # for each study
+
+def _whole_number(variable: str, default: int) -> int:
+    text = env.str(variable, "") or str(default)
+    if not (text.isdecimal() and 1 <= int(text) <= 10**6):
+        raise ImproperlyConfigured(f"{variable} must be from 1 to 1000000.")
+    return int(text)
+
+
+STARTS_PER_MINUTE = _whole_number("CONCEPTMATCH_STARTS_PER_MINUTE", 2000)  # for each study
+STALL_SECONDS = _whole_number("CONCEPTMATCH_STALL_SECONDS", 60)  # until a transfer is given up
 
 # A wheel carries templates/, static/ and fixtures/ inside the package; a checkout, beside it.
 _PACKAGE = Path(__file__).resolve().parent
@@ -89,19 +100,21 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "studyapp.middleware.content_security_policy",
+    "studyapp.middleware.policy.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # These two come before the CSRF check, which reads the request's body.
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "studyapp.middleware.Guard",
+    "studyapp.middleware.login.LoginRequired",
+    "studyapp.middleware.sizes.SizeLimit",
+    "studyapp.middleware.failures.FailurePages",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "studyapp.urls"
+CSRF_FAILURE_VIEW = "studyapp.error_pages.expired_form"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -139,13 +152,21 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = ["username"]
-AXES_LOCKOUT_TEMPLATE = "research/locked_out.html"
-AXES_CLIENT_IP_CALLABLE = "studyapp.logs.no_address"
+AXES_LOCKOUT_CALLABLE = "studyapp.error_pages.locked_out"
+AXES_CLIENT_IP_CALLABLE = "studyapp.runtime.logs.no_address"
+AXES_USERNAME_CALLABLE = "studyapp.known_browsers.lockout_name"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2**20
 DATA_UPLOAD_MAX_NUMBER_FILES = 100
+FILE_UPLOAD_HANDLERS = ["studyapp.runtime.uploads.NamelessUploadHandler"]
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    }
+}
 
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"
@@ -154,7 +175,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "private": {
-            "()": "studyapp.logs.HideTokens",
+            "()": "studyapp.runtime.logs.HideTokens",
             "fmt": "%(asctime)s %(levelname)s %(message)s",
         }
     },

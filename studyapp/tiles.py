@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from extraction.bundle import write_whole
 
@@ -35,7 +35,7 @@ def render_tiles(patch_file: bytes) -> Rendered:
         if file.width * file.height > MAX_PIXELS:
             raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
         file.draft(None, (2 * SIDE, 2 * SIDE))
-        patch = ImageOps.exif_transpose(file)
+        patch = _upright(file)
     if patch.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255 rather than scale it
         patch = patch.point(lambda value: value / 257)
     patch = patch.convert("RGBA" if patch.has_transparency_data else "RGB")
@@ -65,6 +65,15 @@ def inspect_tile(name: str) -> tuple[bool, bool]:
     with Image.open(tile_path(name)) as tile:
         is_uniform = (tile.format, tile.mode, tile.size) == ("JPEG", "RGB", (SIDE, SIDE))
         return is_uniform, bool(tile.info.keys() - HARMLESS_INFO)
+
+
+def _upright(picture: Image.Image) -> Image.Image:
+    """`exif_transpose` writes the other tags anew and fails on a mistyped one, so it sees none."""
+    orientation = picture.getexif().get(ExifTags.Base.Orientation)
+    bare = picture.copy()
+    bare.info = {name: value for name, value in bare.info.items() if name == "transparency"}
+    bare.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(bare)
 
 
 def _name_of(tile: bytes) -> str:

@@ -1,24 +1,33 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
+from studyapp import error_pages
 from studyapp.views import (
     accounts,
     concepts,
     design,
     entry,
+    joining,
+    members,
     operations,
     play,
     players,
     preview,
     results,
     studies,
+    withdrawing,
 )
+
+handler400 = error_pages.bad_request
+handler403 = error_pages.forbidden
+handler404 = error_pages.not_found
+handler500 = error_pages.server_error
 
 study_patterns = [
     path("", studies.overview, name="study"),
     path("live/", studies.live, name="live"),
     path("qr.svg", studies.qr_code, name="qr"),
-    path("members/", studies.members, name="members"),
+    path("members/", members.members, name="members"),
     path("do/<slug:action>/", studies.act, name="act"),
     path("design/", design.edit, name="design"),
     path("audit/", design.audit, name="audit"),
@@ -39,9 +48,10 @@ urlpatterns = [
     path("p/<slug:token>/", play.game, name="game"),
     path("p/<slug:token>/about/", play.about, name="about"),
     path("p/<slug:token>/begin/", play.begin, name="begin"),
+    path("p/<slug:token>/withdraw/", withdrawing.by_link, name="leave"),
     path("s/<slug:slug>/", entry.consent, name="consent"),
     path("s/<slug:slug>/declined/", entry.declined, name="declined"),
-    path("s/<slug:slug>/withdraw/", entry.withdraw, name="withdraw"),
+    path("s/<slug:slug>/withdraw/", withdrawing.by_code, name="withdraw"),
     re_path(r"^tiles/(?P<name>[0-9a-f]{32})\.jpg\Z", operations.tile, name="tile"),
     path("health/", operations.health, name="health"),
     path("", studies.studies, name="studies"),
@@ -55,7 +65,7 @@ urlpatterns = [
     path("concepts/<int:key>/", concepts.sheet, name="sheet"),
     path("people/", accounts.people, name="people"),
     path("password/", accounts.ChangePassword.as_view(), name="password"),
-    path("join/<slug:token>/", accounts.join, name="join"),
+    path("join/<slug:token>/", joining.join, name="join"),
     path("login/", accounts.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
 ]

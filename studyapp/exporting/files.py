@@ -1,7 +1,6 @@
 """Writing a study's exports, each file whole or not at all, and all from one moment."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +10,7 @@ from studyapp.errors import StudyError
 from studyapp.exporting.names import ARCHIVE, EXPORTS, MARK
 from studyapp.exporting.tables import Data
 from studyapp.models import State, Study
+from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.database import snapshot
 
 
@@ -26,10 +26,10 @@ def export_study(study: Study, out: Path, names: Sequence[str] = ()) -> list[Pat
             f"{out / taken[0]} exists and is not from this study; choose another --out."
         )
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
-        _write(study, Path(scratch), names)
+    with scratch_folder(out) as scratch:
+        _write(study, scratch, names)
         for name in names:
-            made = Path(scratch, name)
+            made = scratch / name
             for file in sorted(made.rglob("*.*")) if made.is_dir() else [made]:
                 target = out / file.relative_to(scratch)
                 target.parent.mkdir(parents=True, exist_ok=True)

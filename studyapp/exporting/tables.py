@@ -41,7 +41,7 @@ class Data:
         copied = ("age", "gender", "nationality", "consent_version")
         read = ("pk", "number", "is_expert", "device", "consented_at", "finished_at", *copied)
         players = {}
-        for one in study.participants.order_by("number").values(*read):
+        for one in study.players.order_by("number").values(*read):
             answers, points, missed = by_player.get(one["pk"], (0, 0.0, 0))
             finished, failed = one["finished_at"] is not None, missed > study.checks_forgiven
             players[one["pk"]] = {
@@ -93,7 +93,8 @@ class Data:
                 "SELECT p.id, t.question_id, t.layout, t.number, t.right_group, t.ticked, t.score, "
                 "t.response_ms, CAST(t.answered_at AS TEXT) "
                 "FROM studyapp_participant p JOIN studyapp_trial t ON t.participant_id = p.id "
-                "WHERE p.study_id = %s AND t.kind = 'scored' AND t.score IS NOT NULL "
+                "WHERE p.study_id = %s AND p.number IS NOT NULL "
+                "AND t.kind = 'scored' AND t.score IS NOT NULL "
                 "ORDER BY p.number, t.step",
                 [self.study.pk],
             )

@@ -8,6 +8,7 @@ from django.contrib.auth.password_validation import validate_password
 
 from studyapp.forms.base import Plain
 from studyapp.models import Account, Role
+from studyapp.services.accounts import save_with_password
 
 PASSWORD_HELP = "At least 10 characters, and not a common one."
 
@@ -20,6 +21,10 @@ class PasswordForm(Plain, auth.PasswordChangeForm):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.fields["new_password1"].help_text = PASSWORD_HELP
+
+    def save(self, commit: bool = True) -> Any:
+        save_with_password(self.user, self.cleaned_data["new_password1"])
+        return self.user
 
 
 class JoinForm(Plain, forms.Form):

@@ -1,7 +1,6 @@
 """What a player sends."""
 
 import re
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from django import forms
@@ -10,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from studyapp.forms.base import Plain
 from studyapp.game.scoring import GROUPS, MAX_TICKS
-from studyapp.models import Participant
+from studyapp.models import Participant, Study
 from studyapp.models.studies import DEMOGRAPHICS
 
 NOT_SAID = _("Prefer not to say")
@@ -20,9 +19,18 @@ NUMBER = re.compile(r"[0-9]{1,10}")
 
 
 class ConsentForm(forms.Form):
+    ENTRY_LENGTH = 22
+
     # Drawn when the page is shown, so that sending the form twice starts one game.
-    entry = forms.RegexField(r"^[\w-]{22}\Z")
+    entry = forms.RegexField(rf"^[A-Za-z0-9_-]{{{ENTRY_LENGTH}}}\Z")
+    # What the page took for granted.
     version = forms.IntegerField()
+    is_first_game = forms.BooleanField(required=False)
+    is_test = forms.BooleanField(required=False)
+    counts = forms.BooleanField(required=False)  # although a researcher is signed in
+
+    def is_meant_as_test(self) -> bool:
+        return bool(self.cleaned_data["is_test"] and not self.cleaned_data["counts"])
 
 
 class AboutForm(Plain, forms.Form):
@@ -32,16 +40,23 @@ class AboutForm(Plain, forms.Form):
         coerce={"yes": True, "no": False}.get,
         widget=forms.RadioSelect,
     )
-    age = forms.IntegerField(label=_("Age"), required=False, min_value=10, max_value=120)
+    age = forms.IntegerField(label=_("Age"), required=False, min_value=1, max_value=120)
     gender = forms.ChoiceField(
         label=_("Gender"), required=False, choices=[("", NOT_SAID), *Participant.Gender.choices]
     )
     nationality = forms.CharField(label=_("Nationality"), required=False, max_length=60)
 
-    def __init__(self, asked: Collection[str], *args: Any) -> None:
+    def __init__(self, study: Study, *args: Any) -> None:
         super().__init__(*args)
-        for name in set(DEMOGRAPHICS) - set(asked):
+        self.minimum_age = study.minimum_age
+        for name in set(DEMOGRAPHICS) - set(study.demographics):
             del self.fields[name]
+
+    def is_too_young(self) -> bool:
+        """Whatever else is wrong with the form."""
+        self.is_valid()
+        age = self.cleaned_data.get("age")
+        return age is not None and age < self.minimum_age
 
 
 class Answer(NamedTuple):

@@ -28,8 +28,9 @@ class Evidence:
     set_of: Mapping[str, str]  # concept -> the bundle that it is from
     patch_ranks: Mapping[str, int]  # by topic
     unknown_sources: Sequence[str]  # methods
-    removals: Sequence[str]  # by hand, as sentences
-    removed: frozenset[str]  # concepts
+    removals: Sequence[str]  # by hand before the draw, as sentences
+    left_out_now: Mapping[str, str]  # concept -> such a sentence
+    copied_from: str  # the study whose questions these are, if another's
     left_out: Sequence[str]  # what could not be used, as sentences
     faulty_tiles: Sequence[str]  # missing, or not of the one size and format
     marked_tiles: Sequence[str]  # carrying metadata
@@ -162,11 +163,18 @@ def _equal_methods(evidence: Evidence) -> Check:
     if any(len(own) > 1 for own in topics.values()):
         faults.append("The methods do not get the same classes in every game.")
     shown = {group.concept for question in evidence.questions for group in question.groups}
-    faults += [
-        f"{concept} was left out after the questions were drawn; save the design to draw anew."
-        for concept in sorted(shown & evidence.removed)
-    ]
     notes = [*evidence.removals, *evidence.left_out]
+    for concept in sorted(shown & evidence.left_out_now.keys()):
+        if evidence.copied_from:
+            notes.append(
+                f"Since the draw, {evidence.left_out_now[concept]} It is still shown, because "
+                f"the questions are those of {evidence.copied_from}."
+            )
+        else:
+            faults.append(
+                f"{concept} was left out after the questions were drawn; "
+                "save the design to draw anew."
+            )
     plain = (one for one in evidence.set_of.values() if f"/{UNSTATED}/" in one)
     if unstated := sorted({one.partition("/")[0] for one in plain}):
         notes.append(f"The plain folders of {', '.join(unstated)} state no model or layer.")

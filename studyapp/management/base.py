@@ -1,5 +1,6 @@
 """What all of this app's commands share."""
 
+import signal
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -25,6 +26,11 @@ class StudyCommand(BaseCommand):
 
     def needs_data_folder(self, options: dict[str, Any]) -> bool:
         return True
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # Stop on `kill` as on Ctrl+C, so that unfinished files are deleted.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        super().run_from_argv(argv)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

@@ -1,7 +1,7 @@
 from studyapp.models.accounts import Account, Role
 from studyapp.models.concepts import Concept, ConceptSet, Curation, Embeddings, Patch
 from studyapp.models.invitations import Invitation
-from studyapp.models.players import Participant, Stage, Trial
+from studyapp.models.players import Participant, Payee, Stage, Trial, Withdrawal
 from studyapp.models.studies import Amendment, Event, FrozenDesign, Question, State, Study
 
 __all__ = [
@@ -16,10 +16,12 @@ __all__ = [
     "Invitation",
     "Participant",
     "Patch",
+    "Payee",
     "Question",
     "Role",
     "Stage",
     "State",
     "Study",
     "Trial",
+    "Withdrawal",
 ]

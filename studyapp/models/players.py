@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from studyapp.game.recruiting import Exit, exit_for
 from studyapp.models.studies import Question, Study
 
 
@@ -13,7 +14,40 @@ class Stage(models.TextChoices):
     FINISHED = "finished"
 
 
-class Participant(models.Model):
+class Payee(models.Model):
+    """What it takes to pay someone, and to know their link and withdrawal code again."""
+
+    # Only hashes are stored, so a copy of the database opens nobody's game.
+    token_hash = models.CharField(max_length=64, unique=True)
+    reentry_hash = models.CharField(max_length=64, unique=True)
+    withdrawal_hash = models.CharField(max_length=64, unique=True)
+    recruiter_id = models.CharField(max_length=100, blank=True)
+    # Both are set with the last answer, and never change.
+    completion_code = models.CharField(max_length=20, blank=True)
+    exit_template = models.TextField(blank=True)
+
+    study: Study
+
+    class Meta:
+        abstract = True
+
+    @property
+    def has_finished(self) -> bool:
+        return bool(self.completion_code)
+
+    @property
+    def exit(self) -> Exit | None:
+        return exit_for(self.exit_template, self.recruiter_id)
+
+    @property
+    def code_shown(self) -> str:
+        """Our own completion code means nothing to a recruiter, so theirs takes its place."""
+        if not (self.study.id_parameter and self.exit_template):
+            return self.completion_code
+        return self.exit.code if self.exit else ""
+
+
+class Participant(Payee):
     class Gender(models.TextChoices):
         WOMAN = "woman", _("Woman")
         MAN = "man", _("Man")
@@ -25,12 +59,9 @@ class Participant(models.Model):
         DESKTOP = "desktop"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants", db_index=False)
-    number = models.PositiveIntegerField()
-    # Only hashes are stored, so a copy of the database opens nobody's game.
-    token_hash = models.CharField(max_length=64, unique=True)
-    reentry_hash = models.CharField(max_length=64, unique=True)
-    withdrawal_hash = models.CharField(max_length=64, unique=True)
-    recruiter_id = models.CharField(max_length=100, blank=True)
+    number = models.PositiveIntegerField(null=True)  # a test game has none
+    # From the consent form. With the server's secret, it gives the private link again.
+    entry = models.CharField(max_length=22, blank=True)
     consent_version = models.PositiveIntegerField(default=1)
     stage = models.CharField(max_length=20, choices=Stage, default=Stage.ABOUT)
     next_step = models.PositiveIntegerField(default=0)
@@ -42,24 +73,35 @@ class Participant(models.Model):
     consented_at = models.DateTimeField()
     last_seen_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
-    completion_code = models.CharField(max_length=20, blank=True)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["study", "number"], name="one_player_a_number"),
-            models.UniqueConstraint(
-                fields=["study", "recruiter_id"],
-                condition=~models.Q(recruiter_id=""),
-                name="one_player_an_id",
-            ),
+            models.UniqueConstraint(fields=["study", "number"], name="one_player_a_number")
         ]
+        indexes = [models.Index(fields=["study", "recruiter_id"], name="players_by_id")]
 
     def __str__(self) -> str:
-        return self.name_of(self.study, self.number)
+        return "Test game" if self.number is None else self.name_of(self.study, self.number)
+
+    @property
+    def is_test(self) -> bool:
+        return self.number is None
 
     @staticmethod
     def name_of(study: Study, number: int) -> str:
         return f"{'sim' if study.is_rehearsal else 'p'}{number:04d}"
+
+
+class Withdrawal(Payee):
+    """All that stays of a player who withdrew: their claim to be paid."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="withdrawals", db_index=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["study", "recruiter_id"], name="withdrawals_by_id")]
+
+    def __str__(self) -> str:
+        return f"Withdrawal from {self.study}"
 
 
 class Trial(models.Model):

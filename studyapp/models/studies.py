@@ -1,8 +1,14 @@
 """Studies and their pools of questions."""
 
+import re
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.text import get_text_list
 
@@ -10,15 +16,29 @@ from studyapp.game.dealing import Kind, Rules
 from studyapp.game.material import Topic
 from studyapp.game.pool import default_pool
 from studyapp.game.recruiting import SERVICES, Exit, Service, exit_for
-from studyapp.models.accounts import Account
+from studyapp.models.accounts import Account, Role
 from studyapp.models.concepts import Concept, ConceptSet
 
+if TYPE_CHECKING:
+    from studyapp.models.players import Participant
+
 DEMOGRAPHICS = ("age", "gender", "nationality")
+ADULT_AGE = 18
+ABANDONED_AFTER = timedelta(minutes=30)
 MAX_TEXT = MaxLengthValidator(50_000)
+DOCUMENT_STARTS = ("{\\rtf", "%pdf", "<!doctype", "<html", "<?xml")
 
 
-def default_consent() -> str:
-    return _fixture("consent.txt")
+def validate_plain_text(text: str) -> None:
+    if text.lstrip().lower().startswith(DOCUMENT_STARTS) or "\0" in text:
+        raise ValidationError(
+            "That is a formatted document, such as RTF, and players would see its markup. "
+            "Save it as plain UTF-8 text."
+        )
+
+
+def default_consent(minimum_age: int = ADULT_AGE) -> str:
+    return _fixture("consent.txt").replace(f"{ADULT_AGE} or older", f"{minimum_age} or older")
 
 
 def default_debrief() -> str:
@@ -45,7 +65,10 @@ class Study(models.Model):
     slug = models.SlugField(max_length=60, unique=True)
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     members = models.ManyToManyField(Account, related_name="studies")
+    # Members who were invited as analysts, and are no more than that here whatever their role.
+    analysts = models.ManyToManyField(Account, related_name="+", blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    revision = models.PositiveIntegerField(default=0)  # rises with each change in the log
 
     # The design, which publishing freezes.
     title = models.CharField(max_length=200, default="Which pictures belong together?")
@@ -67,15 +90,24 @@ class Study(models.Model):
     excludes_below_chance = models.BooleanField(default=True)
     demographics = models.JSONField(default=all_demographics, blank=True)
     language = models.CharField(max_length=20, default="en")
-    consent_text = models.TextField(default=default_consent, validators=[MAX_TEXT])
-    debrief_text = models.TextField(default=default_debrief, validators=[MAX_TEXT], blank=True)
+    minimum_age = models.PositiveSmallIntegerField(
+        default=ADULT_AGE, validators=[MinValueValidator(1), MaxValueValidator(99)]
+    )
+    consent_text = models.TextField(
+        default=default_consent, validators=[MAX_TEXT, validate_plain_text]
+    )
+    debrief_text = models.TextField(
+        default=default_debrief, validators=[MAX_TEXT, validate_plain_text], blank=True
+    )
 
     # What drawing the questions found.
     concept_sets = models.ManyToManyField(ConceptSet, related_name="studies")
     is_sample = models.BooleanField(default=False)
     pool_size = models.PositiveIntegerField(default=0)
     patch_ranks = models.JSONField(default=dict, blank=True)  # by topic
-    left_out = models.JSONField(default=list, blank=True)
+    left_out = models.JSONField(default=list, blank=True)  # what could not be used, as sentences
+    removals = models.JSONField(default=list, blank=True)  # what was left out by hand, and why
+    copied_from = models.CharField(max_length=60, blank=True)  # whose questions it has
     published_at = models.DateTimeField(null=True, blank=True)
     frozen_hash = models.CharField(max_length=64, blank=True)
 
@@ -85,8 +117,11 @@ class Study(models.Model):
     )
     recruiter = models.CharField(max_length=20, default="link")
     id_parameter = models.CharField(max_length=60, blank=True)
-    exits = models.JSONField(default=dict, blank=True)  # outcome -> URL
+    exits = models.JSONField(default=dict, blank=True)  # outcome -> template
+    requires_signed_links = models.BooleanField(default=False)  # Prolific's
     ids_purged = models.BooleanField(default=False)
+    last_number = models.PositiveIntegerField(default=0)  # no player's number is given twice
+    recent_declines = models.JSONField(default=list, blank=True)  # their forms' random entries
     players_started = models.PositiveIntegerField(default=0)
     players_declined = models.PositiveIntegerField(default=0)
     players_withdrawn = models.PositiveIntegerField(default=0)
@@ -117,10 +152,35 @@ class Study(models.Model):
     def exit(self, outcome: str, recruiter_id: str) -> Exit | None:
         return exit_for(self.exits.get(outcome, ""), recruiter_id)
 
-    def code_shown(self, own_code: str, recruiter_id: str) -> str:
-        """Our own completion code means nothing to a recruiter, so theirs takes its place."""
-        exit = self.exit("completed", recruiter_id)
-        return exit.code if own_code and exit and self.id_parameter else own_code
+    @property
+    def version_tag(self) -> str:
+        """Tells a page that shows the study as it is from one that was opened before a change."""
+        return f"{self.pk}.{self.revision}"
+
+    @property
+    def players(self) -> "QuerySet[Participant]":
+        """Without test games, which count nowhere."""
+        return self.participants.filter(number__isnull=False)
+
+    @property
+    def researchers(self) -> QuerySet[Account]:
+        """The members who can run it."""
+        members = self.members.filter(is_active=True).exclude(role=Role.ANALYST)
+        return members.exclude(pk__in=self.analysts.all())
+
+    @property
+    def is_full(self) -> bool:
+        """Never with a recruiting service, which refills places by rules of its own."""
+        if self.target_players is None or self.id_parameter or self.is_rehearsal:
+            return False
+        is_playing = Q(last_seen_at__gt=timezone.now() - ABANDONED_AFTER)
+        places = self.players.filter(Q(finished_at__isnull=False) | is_playing)
+        return places.count() >= self.target_players
+
+    @property
+    def has_generic_consent(self) -> bool:
+        for_adults = re.sub(r"\d+ or older", f"{ADULT_AGE} or older", self.consent_text)
+        return for_adults == default_consent()
 
     def current_consent(self) -> tuple[int, str]:
         """Its version and text."""
@@ -159,6 +219,7 @@ class Event(models.Model):
     at = models.DateTimeField(default=timezone.now)
     by = models.CharField(max_length=60)
     text = models.TextField()
+    is_internal = models.BooleanField(default=False)  # so it stays out of the preregistration
 
     def __str__(self) -> str:
         return self.text

@@ -1,19 +1,22 @@
-"""Who may start, come back, and leave. The study's row is the lock that makes the quota hold."""
+"""Who may start, and who has been here before. The study's row is the lock that holds the quota."""
 
+import secrets
+from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from studyapp import tokens
 from studyapp.errors import StudyError
-from studyapp.models import Account, Participant, State, Study
-from studyapp.services.database import scrub, writing
-from studyapp.services.seats import Seat, holding_a_place
+from studyapp.models import Participant, Payee, Stage, State, Study
+from studyapp.services.database import writing
 from studyapp.services.steps import deal_steps, insert_trials
 from studyapp.services.studies import locked, log
+
+DECLINES_REMEMBERED = 50
 
 
 class NoPlaceError(StudyError):
@@ -24,65 +27,81 @@ class RushError(StudyError):
     """Over the limit of starts a minute."""
 
 
-def refusal(study: Study, returning: int | None = None) -> str | None:
-    """Why a new player, or the `returning` one, gets no place now."""
-    if study.state == State.CLOSED or (study.state != State.OPEN and returning is None):
-        return str(study.state)
-    if study.target_players is None:
+@dataclass(frozen=True)
+class Arrival:
+    """Someone at a study's link."""
+
+    recruiter_id: str = ""
+    is_signed: bool = False  # the service has vouched for the id
+    is_test: bool = False  # one of the study's researchers, trying it out
+
+
+def refusal(study: Study, arrival: Arrival) -> str | None:
+    """Why a newcomer gets no place now. Whoever has one keeps it."""
+    if arrival.is_test and study.state != State.CLOSED:
         return None
-    others = holding_a_place(study).exclude(pk=returning or 0)
-    return "full" if others.count() >= study.target_players else None
+    if study.state != State.OPEN:
+        return str(study.state)
+    return "full" if study.is_full else None
 
 
-def start_player(study: Study, entry: str, consent_version: int, recruiter_id: str = "") -> str:
-    """Record consent, deal the game, and return the private link's token.
+def earlier_game(study: Study, arrival: Arrival) -> Payee | None:
+    """The game that an id leads back to.
 
-    The same `entry` is the same player, and so is the same id.
+    An id that anyone could guess opens no unfinished game, and starts one of its own instead.
+    """
+    if arrival.is_test or not arrival.recruiter_id:
+        return None
+    games = study.players.filter(recruiter_id=arrival.recruiter_id)
+    withdrawn = study.withdrawals.filter(recruiter_id=arrival.recruiter_id)
+    for finished in (games.exclude(completion_code=""), withdrawn.exclude(completion_code="")):
+        if game := finished.first():
+            return game
+    return None if study.service.is_guessable(arrival.recruiter_id) else games.first()
+
+
+def start_player(study: Study, arrival: Arrival, entry: str, consent_version: int) -> str:
+    """Record consent, deal the game, and return the token of a link to it.
+
+    The same `entry` is the same player.
     """
     if study.is_rehearsal:
         raise StudyError(f"{study.slug} is not open to people.")
-    token = tokens.derive("resume", f"{study.frozen_hash}/{study.pk}/{entry}/{recruiter_id}")
-    token_hash = tokens.hash_of(token)
+    token = private_token(study, entry, arrival.recruiter_id)
     with writing():
         # The lock comes first, so that a double click's second request finds the first's player.
         study = locked(study)
-        if Participant.objects.filter(token_hash=token_hash).exists():
+        if has_started(study, token):
             return token
-        if known := player_with_id(study, recruiter_id):
-            return reentry_token(known.token_hash)
-        if reason := refusal(study):
+        if earlier := earlier_game(study, arrival):
+            return _way_back(earlier, arrival)
+        if reason := refusal(study, arrival):
             raise NoPlaceError(reason)
-        now = timezone.now()
-        # If the start that many before this one is recent, they all are.
-        earlier = study.participants.filter(
-            number__lte=study.players_started + 1 - settings.STARTS_PER_MINUTE
-        )
-        latest = earlier.order_by("-number").values_list("consented_at", flat=True).first()
-        if latest and latest > now - timedelta(minutes=1):
-            raise RushError
-        study.players_started += 1
-        study.save(update_fields=["players_started"])
+        if arrival.is_signed and not study.requires_signed_links:
+            _require_signed_links(study)
+        number = None if arrival.is_test else _count_start(study)
+        token_hash, now = tokens.hash_of(token), timezone.now()
         player = Participant.objects.create(
             study=study,
-            number=study.players_started,
+            number=number,
+            entry=entry if arrival.recruiter_id else "",
             token_hash=token_hash,
             reentry_hash=tokens.hash_of(reentry_token(token_hash)),
             withdrawal_hash=tokens.withdrawal_hash(tokens.withdrawal_code(token)),
-            recruiter_id=recruiter_id,
+            recruiter_id=arrival.recruiter_id,
             consent_version=consent_version,
             consented_at=now,
             last_seen_at=now,
         )
+        turn = secrets.randbelow(10_000) if number is None else number - 1
         # Unseeded: a player who knew the study's seed could work out where the right groups stand.
-        steps = deal_steps(study, player.number - 1, Random())
+        steps = deal_steps(study, turn, Random())
         insert_trials((player.pk, *step, None, None, None) for step in steps)
     return token
 
 
-def player_with_id(study: Study, recruiter_id: str) -> Participant | None:
-    # The second condition lets the database use the index of the unique constraint.
-    players = study.participants.filter(recruiter_id=recruiter_id).exclude(recruiter_id="")
-    return players.first() if recruiter_id else None
+def private_token(study: Study, entry: str, recruiter_id: str) -> str:
+    return tokens.derive("resume", f"{study.frozen_hash}/{study.pk}/{entry}/{recruiter_id}")
 
 
 def reentry_token(token_hash: str) -> str:
@@ -90,29 +109,51 @@ def reentry_token(token_hash: str) -> str:
     return tokens.derive("reentry", token_hash)
 
 
-def reclaim_place(seat: Seat) -> None:
-    """For a player who was away so long that their place may have gone to another."""
+def has_started(study: Study, token: str) -> bool:
+    token_hash = tokens.hash_of(token)
+    return (
+        study.participants.filter(token_hash=token_hash).exists()
+        or study.withdrawals.filter(token_hash=token_hash).exists()
+    )
+
+
+def count_decline(study: Study, entry: str) -> None:
+    """Once for each consent form, however often it is sent."""
     with writing():
-        if reason := refusal(locked(seat.study), returning=seat.player_id):
-            raise NoPlaceError(reason)
-        Participant.objects.filter(pk=seat.player_id).update(last_seen_at=timezone.now())
+        recent = locked(study).recent_declines
+        if not entry or entry not in recent:
+            Study.objects.filter(pk=study.pk).update(
+                players_declined=F("players_declined") + 1,
+                recent_declines=[*recent, entry][-DECLINES_REMEMBERED:],
+            )
 
 
-def count_decline(study: Study) -> None:
-    with writing():
-        Study.objects.filter(pk=study.pk).update(players_declined=F("players_declined") + 1)
+def _way_back(game: Payee, arrival: Arrival) -> str:
+    """The private link itself, if the id is vouched for or the game holds nothing yet.
+
+    The second is what someone needs whose reply to "I agree" was lost.
+    """
+    if isinstance(game, Participant) and (arrival.is_signed or game.stage == Stage.ABOUT):
+        token = private_token(game.study, game.entry, game.recruiter_id)
+        if tokens.hash_of(token) == game.token_hash:
+            return token
+    return reentry_token(game.token_hash)
 
 
-def withdraw(study: Study, players: QuerySet[Participant], by: Account | None = None) -> bool:
-    """Delete a player with all their answers. Only the count of withdrawals remains."""
-    if not players.exists():
-        return False
-    with writing():
-        study = locked(study)
-        if deleted := players.delete()[1].get(Participant._meta.label, 0):
-            study.players_withdrawn += deleted
-            study.save(update_fields=["players_withdrawn"])
-            if by:
-                log(study, by, "Deleted a player's data at their request.")
-    scrub()
-    return bool(deleted)
+def _count_start(study: Study) -> int:
+    """Returns the new player's number."""
+    # If the start that many before this one is recent, they all are.
+    earlier = study.players.filter(number__lte=study.last_number + 1 - settings.STARTS_PER_MINUTE)
+    latest = earlier.order_by("-number").values_list("consented_at", flat=True).first()
+    if latest and latest > timezone.now() - timedelta(minutes=1):
+        raise RushError
+    study.last_number += 1
+    study.players_started += 1
+    study.save(update_fields=["last_number", "players_started"])
+    return study.last_number
+
+
+def _require_signed_links(study: Study) -> None:
+    study.requires_signed_links = True
+    study.save(update_fields=["requires_signed_links"])
+    log(study, None, "Prolific signs this study’s links, so unsigned ones are refused from now on.")

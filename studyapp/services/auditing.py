@@ -10,8 +10,8 @@ from studyapp.game.audit import Audit, Evidence, audit
 from studyapp.game.material import Tile
 from studyapp.game.pilots import Vectors
 from studyapp.game.pool import Drawn, Group
-from studyapp.models import Concept, ConceptSet, Curation, Embeddings, Patch, Study
-from studyapp.models.studies import default_consent
+from studyapp.models import Concept, ConceptSet, Embeddings, Patch, Study
+from studyapp.services.curation import reasons_for_leaving_out
 from studyapp.services.library import concepts_by_label, tiles_by_concept
 from studyapp.tiles import inspect_tile
 
@@ -22,21 +22,20 @@ def audit_study(study: Study) -> Audit:
     questions = list(stored_questions(study, concepts).values())
     files = sorted({tile.file for question in questions for tile in question.tiles})
     inspected = dict(zip(files, map(inspect_tile, files), strict=True))
-    curations = Curation.objects.filter(concept__concept_set__in=concept_sets).order_by("pk")
-    last = {one.concept_id: one for one in curations.select_related("concept__concept_set")}
     evidence = Evidence(
         rules=study.rules,
         questions=questions,
         set_of={label: str(concept.concept_set) for label, concept in concepts.items()},
         patch_ranks=study.patch_ranks,
         unknown_sources=sorted({one.method for one in concept_sets if not one.has_sources}),
-        removals=[f"{str(one).rstrip('.')}." for one in last.values() if one.is_left_out],
-        removed=frozenset(label for label, concept in concepts.items() if concept.is_left_out),
+        removals=study.removals,
+        left_out_now=reasons_for_leaving_out(concepts.values()),
+        copied_from=study.copied_from,
         left_out=study.left_out,
         faulty_tiles=[file for file, (is_uniform, _) in inspected.items() if not is_uniform],
         marked_tiles=[file for file, (_, is_marked) in inspected.items() if is_marked],
         vectors=embeddings_of(concept_sets, study.square_crops),
-        has_own_consent=study.is_rehearsal or study.consent_text != default_consent(),
+        has_own_consent=study.is_rehearsal or not study.has_generic_consent,
     )
     return audit(evidence)
 

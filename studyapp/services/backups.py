@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,6 +18,7 @@ from django.db import DatabaseError, connection, connections, transaction
 from studyapp.archives import unpack_within
 from studyapp.errors import StudyError
 from studyapp.models import Account, ConceptSet, Patch
+from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.data_folder import prepare_data_folder, refuse_newer_database
 from studyapp.services.database import snapshot
 from studyapp.tiles import tile_path
@@ -34,8 +34,8 @@ def back_up(file: Path) -> list[Path]:
     if file.exists():
         raise StudyError(f"{file} exists already; choose a new name.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=file.parent) as scratch:
-        copy, partial = Path(scratch, DATABASE), Path(scratch, "backup.zip")
+    with scratch_folder(file.parent) as scratch:
+        copy, partial = scratch / DATABASE, scratch / "backup.zip"
         _copy_database(copy)
         partial.touch(mode=0o600)
         # Tiles never change or go, so those that the copy names are all still there.
@@ -60,8 +60,7 @@ def back_up(file: Path) -> list[Path]:
 def restore(file: Path) -> None:
     """All of it or, on an error, no record. A backup of an earlier release is migrated."""
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".restoring-", dir=settings.DATA_DIR) as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         unpack_within(file, folder, str(file), shutil.disk_usage(folder).free, MAX_FILES)
         if not all((folder / name).is_file() for name in (VERSION_FILE, DATABASE, SECRET)):
             raise StudyError(f"{file} is not a backup of conceptmatch.")

@@ -9,6 +9,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 
 from studyapp.errors import StudyError
+from studyapp.runtime import scratch
 
 
 def prepare_data_folder(is_restoring: bool = False) -> None:
@@ -20,6 +21,7 @@ def prepare_data_folder(is_restoring: bool = False) -> None:
     elif not is_restoring:
         _require_database()  # an empty one in its place would hide the loss
     settings.TILE_DIR.mkdir(exist_ok=True)
+    scratch.sweep()
     if _needs_migration():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     if is_new:

@@ -1,7 +1,6 @@
 """Drafts: drawing their questions, copying and deleting them."""
 
 from collections.abc import Sequence
-from itertools import count
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -10,39 +9,62 @@ from studyapp.errors import StudyError
 from studyapp.game.dealing import Kind
 from studyapp.game.pool import Drawn, draw_pool
 from studyapp.languages import available_languages
-from studyapp.models import Account, Concept, ConceptSet, Question, State, Study
+from studyapp.models import Account, Concept, ConceptSet, Participant, Question, State, Study
+from studyapp.models.studies import default_consent
+from studyapp.services.curation import reasons_for_leaving_out
 from studyapp.services.library import load_material
-from studyapp.services.studies import locked, log
+from studyapp.services.studies import locked, locked_unchanged, log, log_target_change
 
 DESIGN_FIELDS = (
-    *("slug", "title", "is_rehearsal", "methods", "questions_per_game", "wanted_pool", "seed"),
-    *("square_crops", "practice", "attention_checks", "checks_forgiven", "excludes_below_chance"),
-    *("demographics", "language", "consent_text", "debrief_text", "target_players"),
+    "slug",
+    "title",
+    "is_rehearsal",
+    "methods",
+    "questions_per_game",
+    "wanted_pool",
+    "seed",
+    "square_crops",
+    "practice",
+    "attention_checks",
+    "checks_forgiven",
+    "excludes_below_chance",
+    "demographics",
+    "language",
+    "minimum_age",
+    "consent_text",
+    "debrief_text",
+    "target_players",
 )
-DRAWN_FIELDS = ("is_sample", "pool_size", "patch_ranks", "left_out")
+DRAWN_FIELDS = ("is_sample", "pool_size", "patch_ranks", "left_out", "removals", "copied_from")
+DELETE_BATCH = 200  # players in a transaction, so that those of other studies get their turn
 
 
 def draw_study(
     study: Study, concept_sets: Sequence[ConceptSet], by: Account | None = None
 ) -> Study:
     """Save a new or changed design as a draft, with its whole pool of questions."""
+    if study.has_generic_consent:
+        study.consent_text = default_consent(study.minimum_age)
     _check(study, concept_sets)
     material, concepts = load_material(study.methods, concept_sets, study.square_crops)
     study.pool_size = 0
     drawn = draw_pool(material, study.rules, may_shrink=study.wanted_pool is None)
     used = {concepts[question.groups[0].concept].concept_set for question in drawn}
     topics = sorted({question.topic for question in drawn})
-    study.is_sample = any(one.is_sample for one in used)
+    study.is_sample = any(concept_set.is_sample for concept_set in used)
     study.pool_size = sum(question.slot >= 0 for question in drawn)
     study.patch_ranks = {str(topic): material.patch_ranks[topic] for topic in topics}
     study.left_out = material.left_out
+    study.removals = list(reasons_for_leaving_out(concepts.values()).values())
+    study.copied_from = ""
     with transaction.atomic():
         _validate(study)  # again, since another may have taken the slug meanwhile
         if study.pk is None:
             study.save()
             study.members.set([by] if by else [])
         else:
-            _require_draft(study)
+            stored = _locked_draft(study)
+            log_target_change(stored, study.target_players, by)
             study.save(update_fields=DESIGN_FIELDS + DRAWN_FIELDS)
             study.questions.all().delete()
         study.concept_sets.set(used)
@@ -51,26 +73,49 @@ def draw_study(
     return study
 
 
+@transaction.atomic
 def copy_study(original: Study, by: Account, as_rehearsal: bool) -> Study:
-    """A draft of the same design on the same concepts. Exits belong to one study, and stay."""
-    stem = f"{original.slug[:45]}-{'rehearsal' if as_rehearsal else 'copy'}"
-    slugs = (stem + f"-{number}" * (number > 1) for number in count(1))
-    copy = Study(**{name: getattr(original, name) for name in DESIGN_FIELDS})
-    copy.slug = next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
+    """A draft with the very same questions. Exits belong to one study, and stay."""
+    original = locked(original)
+    copy = Study(**{name: getattr(original, name) for name in DESIGN_FIELDS + DRAWN_FIELDS})
+    copy.slug = _free_slug(f"{original.slug[:45]}-{'rehearsal' if as_rehearsal else 'copy'}")
     copy.is_rehearsal = as_rehearsal
     copy.consent_text = original.current_consent()[1]
-    return draw_study(copy, list(original.concept_sets.all()), by)
+    copy.copied_from = original.slug
+    copy.save()
+    copy.members.set([by])
+    copy.concept_sets.set(original.concept_sets.all())
+    questions = list(original.questions.order_by("pk"))
+    for question in questions:
+        question.pk, question.study = None, copy
+    Question.objects.bulk_create(questions)
+    log(copy, by, f"Copied the design and the questions of {original.slug}.")
+    return copy
 
 
-@transaction.atomic
-def delete_draft(study: Study) -> None:
-    _require_draft(study)
-    study.delete()
+def delete_study(study: Study) -> None:
+    """A draft, or a rehearsal. What people have answered is never deleted so."""
+    if study.is_rehearsal:
+        while batch := list(study.participants.values_list("pk", flat=True)[:DELETE_BATCH]):
+            Participant.objects.filter(pk__in=batch).delete()
+    with transaction.atomic():
+        current = locked(study) if study.is_rehearsal else _locked_draft(study)
+        current.participants.all().delete()
+        current.delete()
 
 
-def _require_draft(study: Study) -> None:
+def _free_slug(stem: str) -> str:
+    slug, number = stem, 1
+    while Study.objects.filter(slug=slug).exists():
+        number += 1
+        slug = f"{stem}-{number}"
+    return slug
+
+
+def _locked_draft(study: Study) -> Study:
     if locked(study).state != State.DRAFT:
         raise StudyError(f"{study.slug} is published, and so frozen. Copy it to make changes.")
+    return locked_unchanged(study)
 
 
 def _check(study: Study, concept_sets: Sequence[ConceptSet]) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from typing import Any
 import msgspec
 import numpy as np
 import safetensors.numpy
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from PIL import UnidentifiedImageError
@@ -26,6 +24,8 @@ from studyapp import archives, plain_folders
 from studyapp.errors import StudyError
 from studyapp.game.material import PATCH_RANKS
 from studyapp.models import Concept, ConceptSet, Embeddings, Patch
+from studyapp.runtime.scratch import scratch_folder
+from studyapp.services import library
 from studyapp.tiles import render_tiles, store_tile
 
 WORKERS = 4
@@ -60,14 +60,18 @@ class _Prepared:
 
 
 def import_concepts(
-    paths: Sequence[Path], is_sample: bool = False, names: Mapping[Path, str] | None = None
+    paths: Sequence[Path],
+    is_sample: bool = False,
+    names: Mapping[Path, str] | None = None,
+    make_current: bool = False,
 ) -> tuple[list[Imported], list[str]]:
     """Import all that is at or below `paths`, or nothing. Importing it again adds nothing.
 
-    Also returns notes on what was skipped. `names` are what messages call uploaded files.
+    Also returns notes on what was skipped or replaced. `names` are what messages call uploaded
+    files. With `make_current`, a set that a later import has replaced is used again.
     """
     notes: list[str] = []
-    with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=settings.DATA_DIR) as scratch:
+    with scratch_folder() as scratch:
 
         def tidy(message: object) -> str:
             for number in range(len(paths)):
@@ -87,7 +91,27 @@ def import_concepts(
             raise StudyError(f"{tidy(error)} Nothing was imported.") from error
     # The slow part is done, so players of a live study wait only for these inserts.
     with transaction.atomic():
-        return [_store(one, is_sample) for one in prepared], list(map(tidy, notes))
+        imported = []
+        for ready in prepared:
+            imported.append(_store(ready, is_sample))
+            notes += _settle_current(imported[-1], make_current)
+    return imported, list(map(tidy, notes))
+
+
+def _settle_current(imported: Imported, make_current: bool) -> list[str]:
+    """A new set replaces its namesake. One that was here before stays as it was."""
+    concept_set = imported.concept_set
+    replaced = library.current_namesake(concept_set, among_others=imported.is_new)
+    if replaced is None or replaced == concept_set:
+        return []
+    if imported.is_new:
+        return library.notes_on_replacing(replaced, concept_set)
+    if make_current:
+        return library.make_current(concept_set)
+    return [
+        f"{concept_set} was replaced by a later import, which new studies still use. To go back, "
+        "press “Use for new studies” on its page, or import it with --make-current."
+    ]
 
 
 def _refuse_namesakes(sources: Sequence[_Source], prepared: Sequence[_Prepared]) -> None:
@@ -119,9 +143,14 @@ def _sources(root: Path, notes: list[str]) -> list[_Source]:
     listing = plain_folders.list_images(root, set(bundles))
     if not bundles and not listing.classes:
         raise StudyError(f"{root} holds no bundle, and no images as {plain_folders.LAYOUT}.")
-    if skipped := [str(path.relative_to(root)) for path in listing.skipped]:
-        some = ", ".join(skipped[:5]) + ", …" * (len(skipped) > 5)
-        notes.append(f"Skipped in {root}, as no concept's JPEG, PNG or WebP: {some}.")
+    for paths, reason in (
+        (listing.other_files, "not JPEG, PNG or WebP"),
+        (listing.stray_images, "not in a concept’s folder"),
+    ):
+        if paths:
+            names = [str(path.relative_to(root)) for path in paths[:5]]
+            more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
+            notes.append(f"Skipped in {root}, as {reason}: {', '.join(names)}{more}.")
     return [_Source(folder, partial(bundle.load, folder), True) for folder in bundles] + [
         _Source(folder, partial(plain_folders.read_class, folder, concepts), False)
         for folder, concepts in listing.classes.items()
@@ -195,7 +224,6 @@ def _store(prepared: _Prepared, is_sample: bool) -> Imported:
             "provenance": {"run": manifest.run, "dropped": dropped},
         },
     )
-    concept_set.imported_at = timezone.now()
     concept_set.importances |= prepared.importances
     concept_set.save()
     if prepared.embeddings:

@@ -1,19 +1,22 @@
 """The imported concepts: choosing among them, leaving some out, and loading them as material."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from django.db import transaction
+from django.utils import timezone
 
 from studyapp.errors import StudyError
 from studyapp.game.material import UNSTATED, Choice, Material, Tile, Topic, equalise
-from studyapp.models import Concept, ConceptSet, Curation, Patch
+from studyapp.models import Concept, ConceptSet, Patch
+from studyapp.services.curation import carry_over
 
 
 def class_key(name: str) -> str:
     """Equal for `english_springer` and `English Springer`."""
-    return "".join(filter(str.isalnum, name.casefold())) or name
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", name.casefold()))) or name
 
 
 def latest(concept_sets: Iterable[ConceptSet]) -> list[ConceptSet]:
@@ -40,15 +43,37 @@ def choose_concept_sets(
     return latest([one for one in found if not one.is_sample] or found)
 
 
+def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
+    """The set that new studies use for its method, model, layer and class."""
+    namesakes = ConceptSet.objects.filter(
+        method=concept_set.method,
+        model=concept_set.model,
+        layer=concept_set.layer,
+        class_name=concept_set.class_name,
+    )
+    if among_others:
+        namesakes = namesakes.exclude(pk=concept_set.pk)
+    return namesakes.order_by("imported_at", "pk").last()
+
+
 @transaction.atomic
-def curate(concept: Concept, leave_out: bool, reason: str, by: str) -> None:
-    """For studies drawn from now on. Published ones keep their questions."""
-    if not reason.strip():
-        raise StudyError("Give a reason: it is reported with every study on these concepts.")
-    if Concept.objects.filter(pk=concept.pk, is_left_out=not leave_out).update(
-        is_left_out=leave_out
-    ):
-        Curation.objects.create(concept=concept, is_left_out=leave_out, reason=reason, by=by)
+def make_current(concept_set: ConceptSet) -> list[str]:
+    """Have new studies use it. Returns what the researcher must know of the set it replaces."""
+    replaced = current_namesake(concept_set)
+    if replaced is None or replaced == concept_set:
+        return []
+    concept_set.imported_at = timezone.now()
+    concept_set.save(update_fields=["imported_at"])
+    return notes_on_replacing(replaced, concept_set)
+
+
+def notes_on_replacing(replaced: ConceptSet, successor: ConceptSet) -> list[str]:
+    """Also carries over which concepts were left out."""
+    note = (
+        f"{successor} replaces the set imported on {replaced.imported_at:%d %b %Y at %H:%M} UTC, "
+        "for new studies. To compare the two instead, give their methods different names."
+    )
+    return [note, *carry_over(replaced, successor)]
 
 
 @transaction.atomic

@@ -1,20 +1,32 @@
 """How a study is going, and its players one by one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
+from statistics import quantiles
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F
 from django.utils import timezone
 
 from studyapp.game.dealing import Kind
 from studyapp.game.flags import flags_of
 from studyapp.models import Participant, Stage, Study, Trial
-from studyapp.services.seats import ABANDONED_AFTER
+from studyapp.models.studies import ABANDONED_AFTER
+from studyapp.services.studies import still_playing
 
-STRETCHES = 4  # of the game, in the drop-off
+QUARTERS = [f"{name} quarter of the game" for name in ("First", "Second", "Third", "Last")]
+REPEATED_ID = "repeated id"
+
+
+@dataclass(frozen=True)
+class Minutes:
+    """The quartiles of the time from consent to finish."""
+
+    lower: float
+    median: float
+    upper: float
 
 
 @dataclass(frozen=True)
@@ -23,7 +35,7 @@ class Progress:
     playing: int
     abandoned: int
     drop_off: dict[str, int]  # where the abandoned games stopped
-    minutes: list[float]  # the quartiles of the time from consent to finish
+    minutes: Minutes | None
 
 
 @dataclass(frozen=True)
@@ -37,52 +49,77 @@ class PlayerRow:
 
 
 def progress_of(study: Study) -> Progress:
-    is_open, is_idle = Q(finished_at=None), Q(last_seen_at__lte=timezone.now() - ABANDONED_AFTER)
-    counts = study.participants.aggregate(
-        finished=Count("finished_at"), playing=Count("pk", filter=is_open & ~is_idle)
-    )
-    rules = study.rules
-    length = ceil((rules.steps - rules.practice_count) / STRETCHES)
-    parts = [f"{name} quarter of the game" for name in ("First", "Second", "Third", "Last")]
-    before = {Stage.ABOUT.value: "About you", Stage.INSTRUCTIONS.value: "Instructions"}
-    drop_off = dict.fromkeys([*before.values(), *["Practice"] * bool(rules.practice), *parts], 0)
-    stops = study.participants.filter(is_open & is_idle).values_list("stage", "next_step")
-    for stage, step, count in stops.annotate(Count("pk")):
-        played = step - rules.practice_count
-        drop_off[before.get(stage) or (parts[played // length] if played >= 0 else "Practice")] += (
-            count
-        )
-    taken = study.participants.exclude(is_open).annotate(taken=F("finished_at") - F("consented_at"))
-    times = [] if study.is_rehearsal else sorted(taken.values_list("taken", flat=True))
-    quartiles = [_minutes(times[(len(times) - 1) * q // 4]) for q in (1, 2, 3) if times]
-    return Progress(
-        **counts, abandoned=sum(drop_off.values()), drop_off=drop_off, minutes=quartiles
-    )
+    finished = study.players.exclude(finished_at=None)
+    drop_off = _drop_off(study)
+    minutes = None
+    if not study.is_rehearsal:
+        taken = finished.annotate(taken=F("finished_at") - F("consented_at"))
+        minutes = _quartiles(list(taken.values_list("taken", flat=True)))
+    playing = still_playing(study).count()
+    return Progress(finished.count(), playing, sum(drop_off.values()), drop_off, minutes)
 
 
-def player_rows(players: Sequence[Participant]) -> list[PlayerRow]:
+def player_rows(study: Study, players: Sequence[Participant]) -> list[PlayerRow]:
     """For some hundreds at a time."""
-    answers = defaultdict(list)
-    failed: defaultdict[int, int] = defaultdict(int)
-    trials: QuerySet[Trial] = Trial.objects.filter(participant__in=players, score__isnull=False)
+    times, choices = defaultdict(list), defaultdict(list)
+    failed: Counter[int] = Counter()
+    trials = Trial.objects.filter(participant__in=players, score__isnull=False)
     columns = ("participant", "kind", "score", "response_ms", "ticked")
     for player_id, kind, score, response_ms, ticked in trials.values_list(*columns):
-        failed[player_id] += kind == Kind.CHECK and score < 1
+        if kind == Kind.CHECK and score < 1:
+            failed[player_id] += 1
         if kind == Kind.SCORED:
-            answers[player_id].append((response_ms, ticked))
-    recently = timezone.now() - ABANDONED_AFTER
-    return [
-        PlayerRow(
-            one,
-            "finished" if one.finished_at else "playing" if one.last_seen_at > recently else "left",
-            _minutes(one.finished_at - one.consented_at) if one.finished_at else None,
-            len(own := answers[one.pk]),
-            failed[one.pk],
-            flags_of([ms for ms, _ in own], [ticked for _, ticked in own]),
-        )
-        for one in players
-    ]
+            times[player_id].append(response_ms)
+            choices[player_id].append(ticked)
+    ids = {player.recruiter_id for player in players} - {""}
+    games = Counter(
+        study.players.filter(recruiter_id__in=ids).values_list("recruiter_id", flat=True)
+    )
+    rows = []
+    for player in players:
+        flags = flags_of(times[player.pk], choices[player.pk])
+        if games[player.recruiter_id] > 1:
+            flags.append(REPEATED_ID)
+        minutes = None
+        if player.finished_at:
+            minutes = round((player.finished_at - player.consented_at) / timedelta(minutes=1), 1)
+        answered = len(times[player.pk])
+        rows.append(PlayerRow(player, _status(player), minutes, answered, failed[player.pk], flags))
+    return rows
 
 
-def _minutes(time: timedelta) -> float:
-    return round(time.total_seconds() / 60, 1)
+def _status(player: Participant) -> str:
+    if player.finished_at:
+        return "finished"
+    return "playing" if player.last_seen_at > timezone.now() - ABANDONED_AFTER else "left"
+
+
+def _drop_off(study: Study) -> dict[str, int]:
+    rules = study.rules
+    counts = {"About you": 0, "Instructions": 0}
+    if rules.practice:
+        counts["Practice"] = 0
+    counts |= dict.fromkeys(QUARTERS, 0)
+    quarter_length = ceil((rules.steps - rules.practice_count) / len(QUARTERS))
+    long_ago = timezone.now() - ABANDONED_AFTER
+    abandoned = study.players.filter(finished_at=None, last_seen_at__lte=long_ago)
+    for stage, step, count in abandoned.values_list("stage", "next_step").annotate(Count("pk")):
+        if stage == Stage.ABOUT:
+            place = "About you"
+        elif stage == Stage.INSTRUCTIONS:
+            place = "Instructions"
+        elif step < rules.practice_count:
+            place = "Practice"
+        else:
+            place = QUARTERS[(step - rules.practice_count) // quarter_length]
+        counts[place] += count
+    return counts
+
+
+def _quartiles(times: Sequence[timedelta]) -> Minutes | None:
+    minutes = [time / timedelta(minutes=1) for time in times]
+    if not minutes:
+        return None
+    if len(minutes) == 1:
+        return Minutes(minutes[0], minutes[0], minutes[0])
+    return Minutes(*quantiles(minutes, method="inclusive"))

@@ -23,7 +23,6 @@ def publish_study(study: Study, by: Account | None = None) -> Study:
     if study.state != State.DRAFT:
         return study
     # The slow part comes first, so that the players of other studies do not wait for it.
-    last_event = study.events.order_by("pk").last()
     audit = audit_study(study)
     if audit.broken:
         faults = " ".join(f"{check.threat}: {check.detail}" for check in audit.broken)
@@ -33,8 +32,7 @@ def publish_study(study: Study, by: Account | None = None) -> Study:
         current = locked(study)
         if current.state != State.DRAFT:
             return current
-        is_same = all(getattr(current, name) == getattr(study, name) for name in DESIGN_FIELDS)
-        if not is_same or current.events.order_by("pk").last() != last_event:
+        if current.revision != study.revision:
             raise StudyError(f"{study.slug} changed while it was audited. Publish it again.")
         FrozenDesign.objects.create(study=current, document=document)
         current.frozen_hash = hashlib.sha256(document.encode()).hexdigest()
@@ -51,10 +49,11 @@ def frozen_design(study: Study) -> dict[str, Any]:
 
 def preregistration(study: Study) -> str:
     """Markdown."""
+    events = study.events.filter(at__gte=study.published_at, is_internal=False)
     context = {
         "study": study,
         "design": frozen_design(study),
-        "events": study.events.filter(at__gte=study.published_at).order_by("pk"),
+        "events": events.order_by("pk"),
         "amendments": study.amendments.order_by("version"),
     }
     return render_to_string("exports/preregistration.md", context)

@@ -11,8 +11,8 @@ from studyapp.errors import StudyError
 from studyapp.game.dealing import Kind
 from studyapp.game.simulated import SimulatedPlayer
 from studyapp.models import Account, Participant, Stage, Study
+from studyapp.services.playing import answer_of
 from studyapp.services.publishing import publish_study
-from studyapp.services.seats import answer_of
 from studyapp.services.steps import QuestionIds, deal_steps, insert_trials, question_ids
 from studyapp.services.studies import locked
 
@@ -37,14 +37,14 @@ def simulate_players(study: Study, count: int, seed: int = 0, by: Account | None
 
 def _add_players(study: Study, count: int, seed: int, ids: QuestionIds) -> None:
     now = timezone.now()
-    first = Study.objects.values_list("players_started", flat=True).get(pk=study.pk) + 1
+    first = Study.objects.values_list("last_number", flat=True).get(pk=study.pk) + 1
     games = [
         _play(study, number, Random(f"{seed}/{number}"), ids)
         for number in range(first, first + count)
     ]
     with transaction.atomic():
         study = locked(study)
-        if study.players_started + 1 != first:
+        if study.last_number + 1 != first:
             raise StudyError(f"Another simulation is adding players to {study.slug}.")
         players = Participant.objects.bulk_create(
             Participant(
@@ -71,7 +71,8 @@ def _add_players(study: Study, count: int, seed: int, ids: QuestionIds) -> None:
             for row in rows
         )
         study.players_started += count
-        study.save(update_fields=["players_started"])
+        study.last_number += count
+        study.save(update_fields=["players_started", "last_number"])
 
 
 def _play(

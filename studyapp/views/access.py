@@ -11,12 +11,18 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_http_methods
 
+from studyapp.error_pages import remember_language
 from studyapp.errors import StudyError
-from studyapp.models import Account
-from studyapp.services.studies import visible_to
+from studyapp.models import Account, Study
+from studyapp.services.members import may_run, visible_to
 
 View = Callable[..., HttpResponseBase]
+
+
+class MemberRequest(HttpRequest):
+    may_run: bool  # the study that it is about
 
 
 def account_of(request: HttpRequest) -> Account:
@@ -62,16 +68,39 @@ for_researchers = for_accounts(lambda account: account.is_researcher)
 for_administrators = for_accounts(lambda account: account.is_administrator)
 
 
+def at_study_link(view: Callable[[HttpRequest, Study], HttpResponseBase]) -> View:
+    """Turns the slug into its study, if that is published."""
+
+    @wraps(view)
+    def with_study(request: HttpRequest, slug: str) -> HttpResponseBase:
+        study = get_object_or_404(Study, slug=slug, published_at__isnull=False)
+        remember_language(request, study.language)
+        return view(request, study)
+
+    return for_players(require_http_methods(["GET", "HEAD", "POST"])(with_study))
+
+
 def for_members(view: View) -> View:
     """Turns the slug into its study. To anyone else, the study does not exist."""
 
     @wraps(view)
-    def found(request: HttpRequest, slug: str, **options: Any) -> HttpResponseBase:
-        return view(
-            request, get_object_or_404(visible_to(account_of(request)), slug=slug), **options
-        )
+    def with_study(request: HttpRequest, slug: str, **options: Any) -> HttpResponseBase:
+        account = account_of(request)
+        study = get_object_or_404(visible_to(account), slug=slug)
+        cast(MemberRequest, request).may_run = may_run(account, study)
+        return view(request, study, **options)
 
-    return private(found)
+    return private(with_study)
+
+
+def for_study_researchers(view: View) -> View:
+    @wraps(view)
+    def checked(request: MemberRequest, study: Study, **options: Any) -> HttpResponseBase:
+        if not request.may_run:
+            raise PermissionDenied
+        return view(request, study, **options)
+
+    return for_members(checked)
 
 
 @contextmanager

@@ -7,14 +7,21 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from studyapp.apart import run_apart
 from studyapp.archives import MAX_ARCHIVE_BYTES
 from studyapp.errors import StudyError
 from studyapp.forms.concepts import CurationForm
-from studyapp.middleware import takes_uploads
+from studyapp.middleware.sizes import takes_uploads
 from studyapp.models import ConceptSet, Curation
+from studyapp.runtime.background import run_in_background
+from studyapp.services.curation import curate
 from studyapp.services.importing import import_concepts
-from studyapp.services.library import curate, latest, remove_import, tiles_by_concept
+from studyapp.services.library import (
+    current_namesake,
+    latest,
+    make_current,
+    remove_import,
+    tiles_by_concept,
+)
 from studyapp.views.access import account_of, for_researchers, telling_problems
 from studyapp.views.files import on_disk
 
@@ -28,7 +35,7 @@ def library(request: HttpRequest) -> HttpResponse:
         with telling_problems(request), on_disk(request.FILES.getlist("archives")) as names:
             if not names:
                 raise StudyError("Choose a zip file.")
-            imported, notes = run_apart(import_concepts, list(names), names=names)
+            imported, notes = run_in_background(import_concepts, list(names), names=names)
             new = sum(one.is_new for one in imported)
             methods = ", ".join(sorted({one.concept_set.method.upper() for one in imported}))
             counts = f"New sets of concepts: {new}. Already here: {len(imported) - new}."
@@ -53,6 +60,10 @@ def sheet(request: HttpRequest, key: int) -> HttpResponse:
             remove_import(concept_set)
             messages.success(request, f"Removed {concept_set}.")
         return redirect("concepts")
+    if "make_current" in request.POST:
+        for note in make_current(concept_set):
+            messages.warning(request, note)
+        return redirect("sheet", key)
     if request.method == "POST":
         with telling_problems(request):
             form = CurationForm(request.POST)
@@ -83,4 +94,6 @@ def sheet(request: HttpRequest, key: int) -> HttpResponse:
         }
         for concept in concepts
     ]
-    return render(request, "research/sheet.html", {"set": concept_set, "rows": rows})
+    is_current = current_namesake(concept_set) == concept_set
+    context = {"set": concept_set, "rows": rows, "is_current": is_current}
+    return render(request, "research/sheet.html", context)

@@ -8,16 +8,23 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from studyapp.apart import run_apart
 from studyapp.errors import StudyError
-from studyapp.forms.design import AmendmentForm, DesignForm, RecruitingForm
+from studyapp.forms.design import AmendmentForm, DesignForm
+from studyapp.forms.recruiting import RecruitingForm
 from studyapp.models import ConceptSet, State, Study
+from studyapp.runtime.background import run_in_background
 from studyapp.services import publishing
 from studyapp.services.auditing import audit_study
 from studyapp.services.designing import draw_study
 from studyapp.services.library import choose_concept_sets, latest
 from studyapp.services.studies import amend_consent, set_recruiting
-from studyapp.views.access import account_of, for_members, for_researchers
+from studyapp.views.access import (
+    MemberRequest,
+    account_of,
+    for_members,
+    for_researchers,
+    for_study_researchers,
+)
 
 
 @for_researchers
@@ -26,12 +33,13 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 @for_members
-def edit(request: HttpRequest, study: Study) -> HttpResponse:
-    may_edit = account_of(request).is_researcher
-    if request.method == "POST" and not may_edit:
+def edit(request: MemberRequest, study: Study) -> HttpResponse:
+    if request.method == "POST" and not request.may_run:
         raise PermissionDenied
-    if study.state == State.DRAFT and may_edit:
+    if study.state == State.DRAFT and request.may_run:
         return _design(request, study)
+    if "slug" in request.POST:
+        return _offer_as_new_study(request, study)
     version, text = study.current_consent()
     form = AmendmentForm(request.POST or None, initial={"text": text})
     if form.is_valid():
@@ -48,43 +56,61 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "research/frozen.html", context)
 
 
+def _offer_as_new_study(request: HttpRequest, published: Study) -> HttpResponse:
+    """For a design form that was opened before its study was published."""
+    data = request.POST.copy()
+    data.pop("shown", None)
+    form = DesignForm(_library(), data, instance=Study())
+    form.add_error(
+        None,
+        f"Nothing was saved: {published.slug} has been published since you opened this page, and "
+        "so is frozen. Your changes are kept below. Give them another short name to make a draft.",
+    )
+    return _design_page(request, None, form)
+
+
 def _design(request: HttpRequest, study: Study | None) -> HttpResponse:
-    library = latest(ConceptSet.objects.defer("provenance", "importances"))
     # The form writes into its instance, valid or not, and the page's links need the stored one.
-    form = DesignForm(library, request.POST or None, instance=copy(study) if study else Study())
+    instance = copy(study) if study else Study()
+    form = DesignForm(_library(), request.POST or None, instance=instance)
     if form.is_valid():
         try:
             chosen = choose_concept_sets(form.cleaned_data["classes"], form.cleaned_data["models"])
-            saved = run_apart(draw_study, form.instance, chosen, account_of(request))
+            saved = run_in_background(draw_study, form.instance, chosen, account_of(request))
         except StudyError as error:
             form.add_error(None, str(error))
         else:
             messages.success(request, f"Drew a pool of {saved.pool_size} questions.")
             return redirect("study", saved.slug)
-    context = {"study": study, "form": form, "methods": {one.method for one in library}}
+    return _design_page(request, study, form)
+
+
+def _design_page(request: HttpRequest, study: Study | None, form: DesignForm) -> HttpResponse:
+    methods = set(ConceptSet.objects.values_list("method", flat=True))
+    context = {"study": study, "form": form, "methods": methods}
     return render(request, "research/design.html", context)
+
+
+def _library() -> list[ConceptSet]:
+    return latest(ConceptSet.objects.defer("provenance", "importances"))
 
 
 @for_members
 @require_safe
 def audit(request: HttpRequest, study: Study) -> HttpResponse:
     if study.state == State.DRAFT:
-        found = run_apart(audit_study, study)
+        found = run_in_background(audit_study, study)
     else:
         found = publishing.frozen_design(study)["audit"]
     return render(request, "research/audit.html", {"study": study, "audit": found})
 
 
-@for_members
-@for_researchers
+@for_study_researchers
 def recruiting(request: HttpRequest, study: Study) -> HttpResponse:
-    form = RecruitingForm(request.POST or None, initial=RecruitingForm.initial_of(study))
+    form = RecruitingForm(study, request.POST or None)
     if form.is_valid():
-        names = ("recruiter", "id_parameter", "exits", "target")
         try:
-            set_recruiting(
-                study, **{n: form.cleaned_data[n] for n in names}, by=account_of(request)
-            )
+            set_recruiting(study, form.recruiting, account_of(request))
         except StudyError as error:
             form.add_error(None, str(error))
         else:

@@ -1,120 +1,119 @@
-"""The way into a study and out of it: consent, declining and withdrawing."""
+"""The way into a study: consenting or declining."""
 
 import logging
 import secrets
+from contextlib import suppress
 from urllib.parse import urlencode
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
-from studyapp import tokens
 from studyapp.forms.play import ConsentForm
-from studyapp.game.recruiting import is_id
-from studyapp.models import Participant, Study
-from studyapp.services import admission
-from studyapp.views import screens
-from studyapp.views.access import for_players
+from studyapp.models import Study
+from studyapp.services import admission, prolific
+from studyapp.services.admission import Arrival
+from studyapp.views import arrivals, screens
+from studyapp.views.access import at_study_link
 
 logger = logging.getLogger(__name__)
-RESUME_COOKIE = "resume"
-RESUME_SECONDS = 30 * 24 * 3600
-form_page = require_http_methods(["GET", "HEAD", "POST"])
 
 
-@for_players
-@form_page
-def consent(request: HttpRequest, slug: str) -> HttpResponse:
-    study = _published(slug)
+@at_study_link
+def consent(request: HttpRequest, study: Study) -> HttpResponse:
     if study.is_rehearsal:
         return screens.notice(study, "rehearsal", status=403)
-    recruiter_id = _recruiter_id(request, study)
-    if study.id_parameter and not recruiter_id:
-        return screens.notice(study, "no_id", status=400)
-    token = request.COOKIES.get(RESUME_COOKIE, "")
-    # On a shared computer, a cookie counts only with the id that it came with.
-    players = study.participants.filter(recruiter_id=recruiter_id)
-    earlier = players.filter(token_hash=tokens.hash_of(token)).first() if token else None
-    if earlier and recruiter_id:
-        return redirect("game", token)
+    games = arrivals.remembered_games(request, study)
+    if games and study.id_parameter:
+        return redirect("game", games[0].token)
+    try:
+        arrival = arrivals.arrival_of(request, study)
+    except arrivals.RefusedLinkError as refused:
+        return screens.notice(study, refused.reason, status=refused.status)
+    if request.method != "POST" and arrival.is_signed and prolific.TOKEN_PARAMETER in request.GET:
+        return redirect(f"{request.path}?{_query_of(study, arrival)}")
+
     screen = screens.consent(study)
-    is_known = admission.player_with_id(study, recruiter_id) is not None
+    is_returning = admission.earlier_game(study, arrival) is not None
     form = ConsentForm(request.POST)
-    if form.is_valid() and (is_known or form.cleaned_data["version"] == screen["version"]):
-        return _start(study, form.cleaned_data["entry"], screen["version"], recruiter_id)
-    reason = None if is_known else admission.refusal(study)
-    if reason and not earlier:
-        return screens.notice(study, reason, recruiter_id)
+    if form.is_valid():
+        entry = form.cleaned_data["entry"]
+        token = admission.private_token(study, entry, arrival.recruiter_id)
+        # What the page showed must still hold, unless this very form has been sent before.
+        screen["has_changed"] = form.cleaned_data["version"] != screen["version"]
+        screen["was_signed_out"] = form.is_meant_as_test() and not arrival.is_test
+        has_other_game = form.cleaned_data["is_first_game"] and bool(games)
+        is_stale = screen["has_changed"] or screen["was_signed_out"] or has_other_game
+        if not is_stale or is_returning or admission.has_started(study, token):
+            return _start(request, study, arrival, entry, screen["version"])
+    reason = None if is_returning else admission.refusal(study, arrival)
+    if reason and not games:
+        return screens.notice(study, reason, arrival.recruiter_id)
     screen |= {
         "entry": secrets.token_urlsafe(16),
-        "earlier": earlier,
-        "earlier_token": token,
-        "is_known": is_known,
+        "games": games,
+        "is_returning": is_returning,
         "may_start": not reason,
-        "has_changed": form.is_valid(),
+        "is_test": arrivals.is_researcher_of(request, study),
+        "declined_url": f"{reverse('declined', args=[study.slug])}?{_query_of(study, arrival)}",
     }
-    if recruiter_id:
-        screen["declined_url"] += f"?{urlencode({study.id_parameter: recruiter_id})}"
-    return screens.page(
-        "play/consent.html", study, screen, 400 if request.method == "POST" else 200
-    )
+    status = 400 if request.method == "POST" else 200
+    return screens.page("play/consent.html", study, screen, status)
 
 
-def _start(study: Study, entry: str, version: int, recruiter_id: str) -> HttpResponse:
+@at_study_link
+def declined(request: HttpRequest, study: Study) -> HttpResponse:
+    """It says that nothing is stored only where that is so."""
+    recruiter_id = arrivals.recruiter_id_of(request, study)
+    entry = request.POST.get("entry", "")[: ConsentForm.ENTRY_LENGTH]
+    token = admission.private_token(study, entry, recruiter_id)
+    if entry and admission.has_started(study, token):
+        return redirect("leave", token)
+    if "too_young" in request.GET:
+        return screens.notice(study, "too_young", recruiter_id)
+    if games := arrivals.remembered_games(request, study):
+        return redirect("leave", games[0].token)
+    if _id_has_a_game(request, study):
+        return screens.notice(study, "declined_after_starting", recruiter_id)
+    if request.method != "POST":
+        return screens.notice(study, "declined", recruiter_id)
+    if not (study.is_rehearsal or arrivals.is_researcher_of(request, study)):
+        admission.count_decline(study, entry)
+    return redirect(request.get_full_path())
+
+
+def _start(
+    request: HttpRequest, study: Study, arrival: Arrival, entry: str, version: int
+) -> HttpResponse:
     try:
-        token = admission.start_player(study, entry, version, recruiter_id)
+        token = admission.start_player(study, arrival, entry, version)
     except admission.NoPlaceError as error:
-        return screens.notice(study, str(error), recruiter_id)
+        return screens.notice(study, str(error), arrival.recruiter_id)
     except admission.RushError:
         logger.warning("%s: a start was refused by CONCEPTMATCH_STARTS_PER_MINUTE", study.slug)
         refused = screens.notice(study, "rush", status=429)
         refused.headers["Retry-After"] = "30"
         return refused
     response = redirect("game", token)
-    response.set_cookie(
-        RESUME_COOKIE,
-        token,
-        max_age=RESUME_SECONDS,
-        path=reverse("consent", args=[study.slug]),
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
+    if not arrival.is_test:
+        arrivals.remember_game(request, response, study, token)
     return response
 
 
-@for_players
-@form_page
-def declined(request: HttpRequest, slug: str) -> HttpResponse:
-    study = _published(slug)
-    if request.method == "POST" and not study.is_rehearsal:
-        admission.count_decline(study)
-        return redirect(request.get_full_path())
-    return screens.notice(study, "declined", _recruiter_id(request, study))
+def _id_has_a_game(request: HttpRequest, study: Study) -> bool:
+    with suppress(arrivals.RefusedLinkError):
+        if recruiter_id := arrivals.arrival_of(request, study).recruiter_id:
+            return (
+                study.players.filter(recruiter_id=recruiter_id).exists()
+                or study.withdrawals.filter(recruiter_id=recruiter_id).exists()
+            )
+    return False
 
 
-@for_players
-@form_page
-def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
-    study = _published(slug)
-    if request.method != "POST":
-        return screens.page("play/withdraw.html", study, {})
-    code_hash = tokens.withdrawal_hash(request.POST.get("code", ""))
-    if admission.withdraw(
-        study, Participant.objects.filter(study=study, withdrawal_hash=code_hash)
-    ):
-        logger.info("%s: a player withdrew", study.slug)
-        return screens.notice(study, "withdrawn")
-    return screens.page("play/withdraw.html", study, {"is_unknown": True}, 400)
-
-
-def _published(slug: str) -> Study:
-    return get_object_or_404(Study, slug=slug, published_at__isnull=False)
-
-
-def _recruiter_id(request: HttpRequest, study: Study) -> str:
-    """A service may append its id to a link that has a placeholder already."""
-    given = request.GET.getlist(study.id_parameter) if study.id_parameter else []
-    return next(filter(is_id, map(str.strip, reversed(given))), "")
+def _query_of(study: Study, arrival: Arrival) -> str:
+    query = {}
+    if arrival.recruiter_id:
+        query[study.id_parameter] = arrival.recruiter_id
+    if arrival.is_signed:
+        query[prolific.VOUCHER_PARAMETER] = prolific.voucher_for(study, arrival.recruiter_id)
+    return urlencode(query)

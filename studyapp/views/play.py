@@ -1,119 +1,146 @@
-"""The game. A private link is the only credential, so it works without cookies."""
+"""The game, from the questions about the player to the last page."""
 
 import logging
-from collections.abc import Callable
 from functools import wraps
+from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp import tokens
+from studyapp.error_pages import remember_language
 from studyapp.forms.play import AboutForm, parse_answer
 from studyapp.game.dealing import Kind
-from studyapp.models import Participant, Stage
-from studyapp.services import admission, seats
-from studyapp.services.seats import Seat
+from studyapp.models import Participant, Stage, Study
+from studyapp.services import leaving, playing
+from studyapp.services.playing import PlayerState
 from studyapp.services.steps import Step
 from studyapp.views import screens
 from studyapp.views.access import View, for_players
+from studyapp.views.private_links import PlayerView, at_private_link, stored_player
 
 logger = logging.getLogger(__name__)
+ANSWERED_BEFORE = "Answered-Before"  # a header, for an answer that came too late to be taken
 
 
-def _with_seat(view: Callable[[HttpRequest, Seat, str], HttpResponse]) -> View:
+def _in_game(view: PlayerView) -> View:
     @wraps(view)
-    def found(request: HttpRequest, token: str) -> HttpResponse:
-        if (seat := seats.find_seat(token)) is None:
-            raise Http404
-        if seat.was_away and (refused := _readmit(request, seat)):
-            return refused
-        return view(request, seat, token)
+    def unless_too_late(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
+        if not state.is_too_late:
+            return view(request, state, token)
+        player, status = stored_player(state), 409 if request.method == "POST" else 200
+        way_out = {"token": token, "withdrawal_code": _withdrawal_code(state, token)}
+        return screens.notice(player.study, "too_late", player.recruiter_id, status, way_out)
 
-    return for_players(found)
-
-
-def _readmit(request: HttpRequest, seat: Seat) -> HttpResponse | None:
-    player = _player(seat)
-    reason = admission.refusal(player.study, returning=player.pk)
-    if request.method == "POST" and not reason:
-        try:
-            admission.reclaim_place(seat)
-        except admission.NoPlaceError as error:
-            reason = str(error)
-    if not reason:
-        return None
-    status = 409 if request.method == "POST" else 200
-    return screens.notice(player.study, reason, player.recruiter_id, status)
+    return at_private_link(unless_too_late)
 
 
-@_with_seat
+@_in_game
 @require_safe
-def game(request: HttpRequest, seat: Seat, token: str) -> HttpResponse:
-    return screens.whole(seat.study, _current(seat, token))
+def game(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
+    remember_language(request, state.study.language)
+    return _whole_page(state, token, _current_screen(state, token))
 
 
-@_with_seat
-def about(request: HttpRequest, seat: Seat, token: str) -> HttpResponse:
-    if request.method == "POST" and seat.stage == Stage.ABOUT:
-        form = AboutForm(seat.study.demographics, request.POST)
-        if not form.is_valid():
-            return screens.whole(seat.study, screens.about(seat.study, _base(token), form), 400)
-        seats.advance(seat, Stage.ABOUT, Stage.INSTRUCTIONS, form.cleaned_data)
+@for_players
+def about(request: HttpRequest, token: str) -> HttpResponse:
+    try:
+        return _about(request, token)
+    except Http404:
+        # The first of two taps has turned away someone too young, whose link is now unknown.
+        study = Study.objects.filter(slug=request.POST.get("study", "")).first()
+        if study and AboutForm(study, request.POST).is_too_young():
+            return _too_young(study, recruiter_id="")
+        raise
+
+
+@_in_game
+def _about(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
+    if request.method != "POST" or state.stage != Stage.ABOUT:
+        return redirect("game", token)
+    form = AboutForm(state.study, request.POST)
+    if form.is_too_young():
+        player = stored_player(state)
+        leaving.turn_away_too_young(player)
+        return _too_young(player.study, player.recruiter_id)
+    if not form.is_valid():
+        return _whole_page(state, token, screens.about(state.study, _base(token), form), 400)
+    playing.advance(state, Stage.ABOUT, Stage.INSTRUCTIONS, form.cleaned_data)
     return redirect("game", token)
 
 
-@_with_seat
-@require_POST
-def begin(request: HttpRequest, seat: Seat, token: str) -> HttpResponse:
-    device = request.POST.get("device")
-    fields = {"device": device} if device in Participant.Device.values else {}
-    seats.advance(seat, Stage.INSTRUCTIONS, Stage.PLAYING, fields)
+@_in_game
+def begin(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
+    if request.method == "POST":
+        device = request.POST.get("device")
+        fields = {"device": device} if device in Participant.Device.values else {}
+        playing.advance(state, Stage.INSTRUCTIONS, Stage.PLAYING, fields)
     return redirect("game", token)
 
 
-@_with_seat
+@_in_game
 @require_POST
-def answer(request: HttpRequest, seat: Seat, token: str) -> HttpResponse:
+def answer(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
     """Commit an answer, and only then reply with the screen that replaces the question."""
     try:
         index, ticked, response_ms = parse_answer(request.POST)
     except ValueError as error:
         return HttpResponse(str(error), content_type="text/plain", status=400)
-    steps = seats.steps_from(seat, index)
+    steps = playing.steps_from(state, index)
     try:
         if not steps:
-            raise seats.OutOfTurnError
-        is_new = seats.record_answer(seat, steps[0], ticked, response_ms)
-    except seats.OutOfTurnError:
-        return HttpResponse(
-            "That is not the current question.", content_type="text/plain", status=409
-        )
-    if steps[0].kind == Kind.PRACTICE and (is_new or seat.is_owner):
-        screen = screens.feedback(seat.study, _base(token), seats.steps_from(seat, index)[0])
+            raise playing.OutOfTurnError
+        is_new = playing.record_answer(state, steps[0], ticked, response_ms)
+    except playing.OutOfTurnError:
+        text = "That is not the current question."
+        return HttpResponse(text, content_type="text/plain", status=409)
+    stands = is_new or playing.is_stored(state, steps[0], ticked, response_ms)
+    if steps[0].kind == Kind.PRACTICE and stands:
+        screen = screens.feedback(state.study, _base(token), playing.steps_from(state, index)[0])
     else:
-        screen = _current(seat, token, steps[1:] if is_new else None)
-    if is_new and seat.stage == Stage.FINISHED:
-        logger.info("%s: a player finished", seat.study.slug)
-    return screens.fragment(seat.study, screen)
+        screen = _current_screen(state, token, steps[1:] if is_new else None)
+    if is_new and state.stage == Stage.FINISHED and not state.is_test:
+        logger.info("%s: a player finished", state.study.slug)
+    response = screens.fragment(state.study, screen)
+    if not stands:
+        response.headers[ANSWERED_BEFORE] = "true"
+    return response
 
 
-def _current(seat: Seat, token: str, steps: list[Step] | None = None) -> screens.Screen:
-    if seat.stage == Stage.PLAYING:
-        steps = steps or seats.steps_from(seat, seat.next_step)
-        return screens.question(seat.study, _base(token), steps)
-    if seat.stage == Stage.ABOUT:
-        return screens.about(seat.study, _base(token))
-    code = tokens.withdrawal_code(token) if seat.is_owner else None
-    if seat.stage == Stage.INSTRUCTIONS:
+def _current_screen(
+    state: PlayerState, token: str, steps: list[Step] | None = None
+) -> screens.Screen:
+    if state.stage == Stage.PLAYING:
+        steps = steps or playing.steps_from(state, state.next_step)
+        return screens.question(state.study, _base(token), steps)
+    if state.stage == Stage.ABOUT:
+        return screens.about(state.study, _base(token))
+    code = _withdrawal_code(state, token)
+    if state.stage == Stage.INSTRUCTIONS:
         return screens.instructions(_base(token), code)
-    player, points = _player(seat), seats.points_of(seat) if seat.is_owner else None
-    return screens.finished(player.study, points, player.completion_code, code, player.recruiter_id)
+    player = stored_player(state)
+    points = playing.points_of(state) if state.is_owner else None
+    screen = screens.finished(player.study, points, player.exit, player.code_shown, code)
+    return screen | {"token": token}
 
 
-def _player(seat: Seat) -> Participant:
-    """With its study as it is now."""
-    return get_object_or_404(Participant.objects.select_related("study"), pk=seat.player_id)
+def _whole_page(
+    state: PlayerState, token: str, screen: screens.Screen, status: int = 200
+) -> HttpResponse:
+    return screens.whole(state.study, screen | {"token": token, "is_test": state.is_test}, status)
+
+
+def _too_young(study: Study, recruiter_id: str) -> HttpResponse:
+    query = {"too_young": "1"}
+    if recruiter_id:
+        query[study.id_parameter] = recruiter_id
+    return redirect(f"{reverse('declined', args=[study.slug])}?{urlencode(query)}")
+
+
+def _withdrawal_code(state: PlayerState, token: str) -> str | None:
+    return tokens.withdrawal_code(token) if state.is_owner else None
 
 
 def _base(token: str) -> str:

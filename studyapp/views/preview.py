@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.forms.play import parse_answer
 from studyapp.game.dealing import Kind
+from studyapp.game.recruiting import Exit
 from studyapp.models import Study
-from studyapp.services.seats import answer_of
+from studyapp.services.playing import answer_of
 from studyapp.services.steps import Step, deal_steps
 from studyapp.views import screens
 from studyapp.views.access import for_members
@@ -68,9 +69,10 @@ def _screen(study: Study, turn: int, place: int, halves: int) -> screens.Screen:
         return screens.instructions(base, NO_CODE)
     if steps := _steps(study, turn)[place - FIRST_STEP :]:
         return screens.question(study, base, steps)
-    screen = screens.finished(study, halves / 2, NO_CODE, NO_CODE, NO_CODE)
     # Analysts can preview too, and the real exit would let them claim a payment.
-    return screen | {"exit": screen["exit"] and {"url": "#"}, "completion_code": NO_CODE}
+    real_exit = study.exit("completed", NO_CODE)
+    exit = Exit(url="#" if real_exit.url else "", code=NO_CODE) if real_exit else None
+    return screens.finished(study, halves / 2, exit, NO_CODE, NO_CODE)
 
 
 def _steps(study: Study, turn: int) -> list[Step]:

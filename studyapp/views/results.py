@@ -5,14 +5,14 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from studyapp.analysis.assumptions import DEFAULTS, MAX_FILE_BYTES
-from studyapp.apart import by_name, run_apart
 from studyapp.errors import StudyError
 from studyapp.exporting.names import ARCHIVE, FILES, GROUPS
 from studyapp.forms.analysis import PlannerForm, StudyFilterForm, UploadForm
-from studyapp.middleware import takes_uploads
+from studyapp.middleware.sizes import takes_uploads
 from studyapp.models import State, Study
+from studyapp.runtime.background import by_name, run_in_background
 from studyapp.views.access import for_members, private
-from studyapp.views.files import made_apart, on_disk
+from studyapp.views.files import make_download, on_disk
 
 PAGES = "studyapp.exporting.pages"
 
@@ -23,10 +23,12 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
     topics = list(study.questions.values_list("class_name", "model").distinct())
     form = StudyFilterForm({one for one, _ in topics}, {one for _, one in topics}, request.GET)
     context = {"study": study, "form": form, "exports": GROUPS, "archive": ARCHIVE}
-    context["has_results"] = study.participants.filter(finished_at__isnull=False).exists()
+    context["has_results"] = study.players.filter(finished_at__isnull=False).exists()
     if context["has_results"] and form.is_valid():
         try:
-            context["report"] = run_apart(by_name, f"{PAGES}:study_report", study, form.filters())
+            context["report"] = run_in_background(
+                by_name, f"{PAGES}:study_report", study, form.filters()
+            )
         except StudyError as error:
             form.add_error(None, str(error))
     return render(request, "research/results.html", context)
@@ -37,7 +39,7 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
 def download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     if study.state == State.DRAFT or name not in (*FILES, ARCHIVE):
         raise Http404
-    return made_apart("studyapp.exporting.files:write_download", study, name)
+    return make_download("studyapp.exporting.files:write_download", study, name)
 
 
 @takes_uploads(MAX_FILE_BYTES)
@@ -51,7 +53,9 @@ def upload(request: HttpRequest) -> HttpResponse:
             with on_disk([form.cleaned_data["table"]]) as names:
                 [(path, context["file_name"])] = names.items()
                 options = (names[path], form.cleaned_data["below_chance"], form.filters())
-                context["report"] = run_apart(by_name, f"{PAGES}:file_report", path, *options)
+                context["report"] = run_in_background(
+                    by_name, f"{PAGES}:file_report", path, *options
+                )
         except StudyError as error:
             form.add_error(None, str(error))
     return render(request, "research/analyse.html", context)
@@ -63,5 +67,5 @@ def planner(request: HttpRequest) -> HttpResponse:
     form = PlannerForm(DEFAULTS | request.GET.dict())
     context: dict[str, object] = {"form": form, "source": request.GET.get("source")}
     if form.is_valid():
-        context["advice"] = run_apart(by_name, f"{PAGES}:planner_answer", *form.assumed)
+        context["advice"] = run_in_background(by_name, f"{PAGES}:planner_answer", *form.assumed)
     return render(request, "research/planner.html", context)

@@ -6,17 +6,25 @@ from typing import Any, NamedTuple
 
 from django.http import HttpResponse
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils import translation
 from django.utils.safestring import SafeString
 
 from studyapp.forms.play import AboutForm
 from studyapp.game.dealing import Kind
+from studyapp.game.recruiting import Exit
 from studyapp.game.scoring import GROUP_SIZE, GROUPS
-from studyapp.models import Study
+from studyapp.models import Study, Withdrawal
 from studyapp.services.steps import Step, tiles_of
 
 Screen = dict[str, Any]
+EXIT_OF_NOTICE = {
+    "declined": "declined",
+    "declined_after_starting": "declined",
+    "too_young": "declined",
+    "full": "full",
+    "closed": "full",
+    "too_late": "full",
+}
 TILE_PLACES = [f"{group}{tile}" for group in range(GROUPS) for tile in range(GROUP_SIZE)]
 
 
@@ -36,11 +44,20 @@ def fragment(study: Study, screen: Screen) -> HttpResponse:
     )
 
 
-def notice(study: Study, reason: str, recruiter_id: str = "", status: int = 200) -> HttpResponse:
+def notice(
+    study: Study, reason: str, recruiter_id: str = "", status: int = 200, more: Screen | None = None
+) -> HttpResponse:
     """Why there is no game, and the way back to the recruiter."""
-    outcome = "full" if reason in ("full", "paused", "closed") else reason
-    context = {"reason": reason, "exit": study.exit(outcome, recruiter_id)}
-    return page("play/notice.html", study, context, status)
+    exit = study.exit(EXIT_OF_NOTICE.get(reason, ""), recruiter_id)
+    return page("play/notice.html", study, {"reason": reason, "exit": exit, **(more or {})}, status)
+
+
+def withdrawn(withdrawal: Withdrawal) -> HttpResponse:
+    """Someone who had finished keeps their way to be paid."""
+    context: Screen = {"withdrawal": withdrawal}
+    if not withdrawal.has_finished:
+        context["exit"] = withdrawal.study.exit("declined", withdrawal.recruiter_id)
+    return page("play/withdrawn.html", withdrawal.study, context)
 
 
 def consent(study: Study) -> Screen:
@@ -49,7 +66,6 @@ def consent(study: Study) -> Screen:
         "version": version,
         "text": text,
         "minutes": max(1, round(study.rules.steps / 4.2)),
-        "declined_url": reverse("declined", args=[study.slug]),
     }
 
 
@@ -57,7 +73,7 @@ def about(study: Study, base: str, form: AboutForm | None = None) -> Screen:
     return {
         "screen": "play/_about.html",
         "base": base,
-        "form": form or AboutForm(study.demographics),
+        "form": form or AboutForm(study),
     }
 
 
@@ -86,14 +102,14 @@ def feedback(study: Study, base: str, step: Step) -> Screen:
 
 
 def finished(
-    study: Study, points: float | None, code: str, withdrawal_code: str | None, recruiter_id: str
+    study: Study, points: float | None, exit: Exit | None, code: str, withdrawal_code: str | None
 ) -> Screen:
     return {
         "screen": "play/_finished.html",
         "points": points,
-        "percent": round(100 * (points or 0) / study.questions_per_game),
-        "exit": study.exit("completed", recruiter_id),
-        "completion_code": study.code_shown(code, recruiter_id),
+        "percent": 100 * (points or 0) / study.questions_per_game,
+        "exit": exit,
+        "completion_code": code,
         "withdrawal_code": withdrawal_code,
     }
 

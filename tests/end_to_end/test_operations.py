@@ -16,17 +16,11 @@ from random import Random
 import psutil
 import psycopg
 import pytest
-from support.players import Player, send
-from support.programs import POSTGRES, conceptmatch, database_url, serving
+from support.players import Player, send, session_of
+from support.programs import POSTGRES, add_researcher, conceptmatch, database_url, exported, serving
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 STEPS = 42
-
-
-def exported(data, slug="pilot"):
-    out = data.parent / f"export-{data.name}-{slug}"
-    conceptmatch(data, "export", slug, "--out", out, "--only", "answers.csv")
-    return list(csv.DictReader((out / "answers.csv").read_text().splitlines()))
 
 
 def contents(folder):
@@ -181,10 +175,7 @@ def test_two_servers_on_one_database_keep_the_quota_and_the_balance(data):
 
 
 def test_reports_share_one_other_process_which_comes_back_if_it_dies(data, server):
-    password = re.search(r"Password: (\S+)", conceptmatch(data, "add_researcher", "reader"))[1]
-    token = {"Cookie": f"csrftoken={'a' * 32}", "X-CSRFToken": "a" * 32}
-    reply = send(server.url, "/login/", {"username": "reader", "password": password}, token)
-    session = {"Cookie": re.search(r"sessionid=\w+", reply.getheader("Set-Cookie"))[0]}
+    session = session_of(server.url, add_researcher(data))
 
     def plan(_=None):
         return send(server.url, "/planner/", headers=session).status

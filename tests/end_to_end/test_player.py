@@ -1,14 +1,13 @@
 """A player's path, on the real server in real Chromium."""
 
-import csv
 import re
 import socket
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import DESKTOP, PHONE, check_page, group, press, reach
+from support.browsing import DESKTOP, PHONE, check_page, group, press, reach, start_game
 from support.bundles import colour_of
-from support.programs import conceptmatch, serving
+from support.programs import conceptmatch, exported, serving
 
 
 def groups_by_rightness(page, url):
@@ -17,31 +16,6 @@ def groups_by_rightness(page, url):
     )
     example, *groups = (colour_of(page.request.get(url + sources[i]).body()) for i in (0, 1, 6, 11))
     return sorted((1, 2, 3), key=lambda number: groups[number - 1] != example)
-
-
-def start_game(page, url, on_page=lambda page: None):
-    page.goto(f"{url}/s/pilot/")
-    on_page(page)
-    page.get_by_role("button", name="I agree").dblclick()
-    page.get_by_label("Yes").check()
-    page.get_by_label("Age").fill("24")
-    on_page(page)
-    press(page, "Continue")
-    reach(page, "How to play")
-    on_page(page)
-    press(page, "Start the practice")
-    for onward in ("Continue", "Start the game"):
-        group(page, 1).check()
-        press(page, "Check")
-        expect(page.get_by_text("Right answer")).to_be_visible()
-        on_page(page)
-        press(page, onward)
-    expect(group(page, 1)).to_be_enabled()
-
-
-def exported(data):
-    conceptmatch(data, "export", "pilot", "--out", data.parent / "export", "--only", "answers.csv")
-    return list(csv.DictReader((data.parent / "export/answers.csv").read_text().splitlines()))
 
 
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])

@@ -105,11 +105,12 @@ def test_from_concepts_to_a_prolific_study_and_its_results(page, browser, tmp_pa
         expect(player.get_by_role("link", name="Return to Prolific")).to_have_attribute(
             "href", re.compile("cc=C0DE42$")
         )
+        player.set_viewport_size({"width": 360, "height": 560})
+        expect(player.get_by_role("link", name="Return to Prolific")).to_be_in_viewport(ratio=1)
+        player.set_viewport_size(viewport)
         code = player.locator("code.whole").inner_text()
         expect(page.locator(".numbers")).to_contain_text("Finished1 of 1", timeout=10_000)
-        player.goto(link.replace("{{%PROLIFIC_PID%}}", "late"))
-        reach(player, "This study is full")
-        check_page(player)
+        expect(page.get_by_text("The target is reached")).to_be_visible()
 
         visit(page, "Players", "Payment")
         visit(page, "Design", "Consent text, version 1")
@@ -124,10 +125,16 @@ def test_from_concepts_to_a_prolific_study_and_its_results(page, browser, tmp_pa
         player.get_by_label("Your withdrawal code").fill(code)
         check_page(player)
         visit(player, "Delete my data", "Your data is deleted")
+        visit(page, "Players", "Withdrew")
+        press(page, "Delete the id too")
+        expect(page.get_by_role("status")).to_contain_text("That id is deleted")
         assert b"5f3a9c" not in b"".join(one.read_bytes() for one in tmp_path.glob("data/db.*"))
 
         press(page, "Overview")
         press(page, "Close")
+        player.goto(link.replace("{{%PROLIFIC_PID%}}", "late"))
+        reach(player, "This study is closed")
+        check_page(player)
         visit(page, "Rehearse a copy with simulated players", "Verdict")
         with page.expect_download() as download:
             press(page, "Everything, as a zip")

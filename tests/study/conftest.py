@@ -128,6 +128,19 @@ def signed_in(db):
 
 
 @pytest.fixture
+def recruit(published, signed_in):
+    """Publishes `small` with these recruiting settings, and returns its researcher's client."""
+
+    def set_up(**fields):
+        researcher = signed_in("researcher", published())
+        response = researcher.post("/studies/small/recruiting/", {"recruiter": "link", **fields})
+        assert response.status_code == 302
+        return researcher
+
+    return set_up
+
+
+@pytest.fixture
 def at_once():
     def run_all(function, arguments):
         def run(argument):

@@ -12,7 +12,7 @@ from django.urls import get_resolver, reverse
 from django.utils import timezone
 
 from studyapp.models import Account, ConceptSet, Invitation, Study
-from studyapp.services.accounts import invite
+from studyapp.services.invitations import invite
 
 PASSWORD = "a long enough phrase"
 STRANGERS = {"stranger", "player"}
@@ -24,7 +24,7 @@ WHO_MAY = {
     **dict.fromkeys(
         ("consent", "declined", "withdraw", "tile", "health", "login"), STRANGERS | ACCOUNTS
     ),
-    **dict.fromkeys(("game", "about", "begin", "answer"), frozenset({"player"})),
+    **dict.fromkeys(("game", "about", "begin", "answer", "leave"), frozenset({"player"})),
     "join": set(),
     **dict.fromkeys(("studies", "analyse", "planner", "password", "logout"), ACCOUNTS),
     **dict.fromkeys(("new_study", "concepts", "sheet"), RESEARCHERS),

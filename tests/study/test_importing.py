@@ -14,23 +14,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support.bundles import make_bundle, write_bundles
+from support.bundles import make_bundle, write_bundles, write_plain
 
 from extraction import bundle
 from studyapp import archives
 from studyapp.models import Concept, ConceptSet, Patch, Study
-from studyapp.services.library import curate
+from studyapp.services.curation import curate
 
 pytestmark = pytest.mark.django_db
-
-
-def write_plain(folder, class_name="Church", method="My Method"):
-    made = make_bundle("mine", concepts=4, patches=24)
-    for concept in made.concepts:
-        (own := folder / method / class_name / concept.name).mkdir(parents=True)
-        for rank, patch in enumerate(concept.patches):
-            (own / f"{rank}.JPG").write_bytes(made.files[patch.file])
-    return folder
 
 
 def zipped(folder):

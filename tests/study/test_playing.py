@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from studyapp.logs import HideTokens
 from studyapp.models import Participant, Study, Trial
+from studyapp.runtime.logs import HideTokens
 from studyapp.tokens import withdrawal_code
 
 
@@ -157,7 +157,7 @@ def test_a_mistake_about_oneself_can_be_mended_but_a_saved_profile_stands(new_pl
 def test_a_failed_write_is_not_acknowledged_and_leaves_the_question_open(new_player, monkeypatch):
     player = new_player().begin()
     with monkeypatch.context() as patch:
-        patch.setattr("studyapp.services.seats.score", lambda *_: 7)  # which the database refuses
+        patch.setattr("studyapp.services.playing.score", lambda *_: 7)  # which the database refuses
         answer = {"step": 0, "group": 1, "response_ms": 9}
         assert (
             Client(raise_request_exception=False).post(f"{player.link}answer/", answer).status_code

@@ -8,33 +8,9 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 from django.test import Client
+from support.recruiting import EXIT, PID, PROLIFIC, SONA, exit_of, pass_time
 
 from studyapp.models import Participant, Study, Trial
-
-PID = "?PROLIFIC_PID=5f3a9c&STUDY_ID=s1&SESSION_ID=x"
-PROLIFIC = {"recruiter": "prolific", "completed": "DONE1", "declined": "NO2", "full": "FULL3"}
-EXIT = "https://app.prolific.com/submissions/complete?cc="
-SONA = "https://school.sona-systems.com/webstudy_credit.aspx?experiment_id=1&credit_token=t&survey_code="
-
-
-@pytest.fixture
-def recruit(published, signed_in):
-    def set_up(**fields):
-        researcher = signed_in("researcher", published())
-        response = researcher.post("/studies/small/recruiting/", {"recruiter": "link", **fields})
-        assert response.status_code == 302
-        return researcher
-
-    return set_up
-
-
-def exit_of(page):
-    found = re.search(r'class="button" href="(https[^"]+)"', page)
-    return found and found[1].replace("&amp;", "&")
-
-
-def pass_time(minutes):
-    Participant.objects.update(last_seen_at=F("last_seen_at") - timedelta(minutes=minutes))
 
 
 @pytest.mark.parametrize(
@@ -66,12 +42,14 @@ def test_the_exit_comes_with_the_last_commit_whatever_the_score(
     assert (Participant.objects.get().completion_code in closing) == (expected is None)
 
 
-def test_declining_and_a_full_study_have_exits_of_their_own(recruit, join, client):
-    recruit(**PROLIFIC, target=1)
+def test_declining_and_a_closed_study_have_exits_of_their_own(recruit, join, client):
+    researcher = recruit(**PROLIFIC)
     action = re.search(r'formaction="([^"]+)"', client.get(f"/s/small/{PID}").text)[1]
     assert exit_of(client.post(action, follow=True).text) == f"{EXIT}NO2"
     assert (Participant.objects.count(), Study.objects.get().players_declined) == (0, 1)
-    join("?PROLIFIC_PID=first")
+    researcher.post("/studies/small/do/pause/")
+    assert exit_of(client.get(f"/s/small/{PID}").text) is None  # they are to come back
+    researcher.post("/studies/small/do/close/")
     for response in (client.get(f"/s/small/{PID}"), join(PID).response):
         assert exit_of(response.text) == f"{EXIT}FULL3"
 
@@ -119,27 +97,30 @@ def test_a_cookie_reopens_the_private_link_for_its_own_id_only(recruit, client):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_the_quota_and_the_ids_hold_under_simultaneous_starts(recruit, join, at_once):
-    recruit(**PROLIFIC, target=5)
+def test_the_quota_holds_under_simultaneous_starts(recruit, join, at_once):
+    recruit(target=5)
+    at_once(lambda _: join(), range(16))
+    assert sorted(Participant.objects.values_list("number", flat=True)) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_id_starts_one_game_under_simultaneous_starts(recruit, join, at_once):
+    recruit(**PROLIFIC)
     at_once(lambda number: join(f"?PROLIFIC_PID={number // 2}"), range(16))
-    players = Participant.objects.order_by("number")
-    assert [one.number for one in players] == [1, 2, 3, 4, 5]
-    assert len({one.recruiter_id for one in players}) == 5
+    assert sorted(Participant.objects.values_list("recruiter_id", flat=True)) == list("01234567")
 
 
-def test_an_abandoned_place_comes_free_and_its_player_returns_only_if_there_is_one(recruit, join):
-    recruit(target=2)
-    done, idle = join().begin().play(0, count=6), join().begin().play(0, count=2)
+def test_an_abandoned_place_comes_free_but_its_player_can_still_finish(recruit, join):
+    researcher = recruit(target=2)
+    done, idle = join().begin().play(0, count=6), join().begin().play(0, count=5)
     pass_time(28)
-    assert join().link is None
+    assert "is full" in join().response.text
+    for path in ("/", "/studies/small/"):
+        assert re.findall(r'class="tag[^"]*">(\w+)', researcher.get(path).text) == ["Full"]
     pass_time(3)
-    newcomer = join()
-    assert "is full" in idle.page()
-    assert idle.post("answer", step=2, group=1, response_ms=1).status_code == 409
+    assert join().link
+    assert "completion code" in idle.answer(0).text
     assert "completion code" in done.page()
-    pass_time(31)
-    assert "Question 2 of 4" in idle.answer(0).text
-    assert "is full" in newcomer.page()
 
 
 def test_pausing_and_closing_stop_new_players_but_not_those_at_play(recruit, join):

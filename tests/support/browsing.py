@@ -31,3 +31,29 @@ def check_page(page):
     if folder := os.environ.get("CONCEPTMATCH_TEST_SCREENSHOTS"):
         name = f"{len(os.listdir(folder)):03d}-{page.viewport_size['width']}.png"
         page.screenshot(path=Path(folder, name), full_page=True)
+
+
+def start_game(page, url, on_page=lambda page: None):
+    page.goto(f"{url}/s/pilot/")
+    on_page(page)
+    page.get_by_role("button", name="I agree").dblclick()
+    page.get_by_label("Yes").check()
+    page.get_by_label("Age").fill("24")
+    on_page(page)
+    press(page, "Continue")
+    reach(page, "How to play")
+    on_page(page)
+    press(page, "Start the practice")
+    for onward in ("Continue", "Start the game"):
+        group(page, 1).check()
+        press(page, "Check")
+        expect(page.get_by_text("Right answer")).to_be_visible()
+        on_page(page)
+        press(page, onward)
+    expect(group(page, 1)).to_be_enabled()
+
+
+def sign_in(page, password, username="lead"):
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Password").fill(password)
+    press(page, "Sign in")

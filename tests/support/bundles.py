@@ -53,3 +53,12 @@ def colour_of(tile):
     pixel = Image.open(io.BytesIO(tile)).getpixel((96, 96))
     gaps = [sum(abs(a - b) for a, b in zip(pixel, colour, strict=True)) for colour in COLOURS]
     return gaps.index(min(gaps))
+
+
+def write_plain(folder, class_name="Church", method="My Method"):
+    made = make_bundle("mine", concepts=4, patches=24)
+    for concept in made.concepts:
+        (own := folder / method / class_name / concept.name).mkdir(parents=True)
+        for rank, patch in enumerate(concept.patches):
+            (own / f"{rank}.JPG").write_bytes(made.files[patch.file])
+    return folder

@@ -56,3 +56,12 @@ class Player:
     def step_shown(self, url):
         found = re.search(r'name="step" value="(\d+)"', send(url, self.link).body.decode())
         return int(found[1]) if found else 42
+
+
+def session_of(url, password, username="lead"):
+    """The headers of a browser that has signed in."""
+    csrf = f"csrftoken={'a' * 32}"
+    headers = {"Cookie": csrf, "X-CSRFToken": "a" * 32}
+    reply = send(url, "/login/", {"username": username, "password": password}, headers)
+    session = re.search(r"sessionid=\w+", reply.getheader("Set-Cookie"))[0]
+    return headers | {"Cookie": f"{session}; {csrf}"}

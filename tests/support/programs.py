@@ -1,5 +1,6 @@
 """Running the installed commands as a user does."""
 
+import csv
 import os
 import re
 import secrets
@@ -82,3 +83,14 @@ def running(command, env, until, cwd=None):
 def serving(data, port=0, **env):
     command = [*CONCEPTMATCH, "serve", "--port", str(port)]
     return running(command, environment(data, **env), "Serving")
+
+
+def exported(data, slug="pilot"):
+    out = data.parent / f"export-{data.name}-{slug}"
+    conceptmatch(data, "export", slug, "--out", out, "--only", "answers.csv")
+    return list(csv.DictReader((out / "answers.csv").read_text().splitlines()))
+
+
+def add_researcher(data, name="lead"):
+    """Returns the password."""
+    return re.search(r"Password: (\S+)", conceptmatch(data, "add_researcher", name))[1]

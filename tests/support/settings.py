@@ -14,5 +14,5 @@ SECRET_FILE.write_text(SECRET_KEY)
 if not os.environ["DATABASE_URL"]:
     # A file, not memory: locking and concurrency must be the real thing.
     DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
-WORK_APART = False  # another process could not see into a test's transaction
+WORK_IN_BACKGROUND = False  # another process could not see into a test's transaction
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -27,6 +27,7 @@ class Command(StudyCommand):
             ("practice", "practice", "questions for each method (1)"),
             ("attention-checks", "attention_checks", "(0)"),
             ("checks-forgiven", "checks_forgiven", "before a player is excluded (0)"),
+            ("minimum-age", "minimum_age", "of players (18)"),
             ("target", "target_players", "number of players (no limit)"),
         ):
             add(f"--{option}", dest=field, type=int, metavar="N", help=text)
@@ -48,7 +49,7 @@ class Command(StudyCommand):
         members = list(map(get_account, options["members"]))
         study = draw_study(design, choose_concept_sets(options["classes"], options["models"]))
         study.members.set(members)
-        for note in study.left_out:
+        for note in [*study.removals, *study.left_out]:
             self.stderr.write(note)
         self.stdout.write(
             f"Created {study.slug}: {study.questions_per_game} questions a game from a pool of "

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from studyapp.errors import StudyError
 from studyapp.management.base import StudyCommand
-from studyapp.server import DEFAULT_PORT, LOOPBACK, find_port, serve
+from studyapp.runtime.server import DEFAULT_PORT, LOOPBACK, find_port, serve
 from studyapp.services.accounts import add_account
 from studyapp.services.data_folder import prepare_data_folder
 from studyapp.services.demo import prepare_photo_demo, prepare_sample_demo

@@ -11,9 +11,14 @@ class Command(StudyCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+        parser.add_argument(
+            "--make-current",
+            action="store_true",
+            help="go back to these, where a later import has replaced them",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        imported, notes = import_concepts(options["paths"])
+        imported, notes = import_concepts(options["paths"], make_current=options["make_current"])
         for note in notes:
             self.stderr.write(note)
         for one in imported:

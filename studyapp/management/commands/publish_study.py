@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from studyapp.management.base import StudyCommand
-from studyapp.server import base_url
+from studyapp.runtime.server import base_url
 from studyapp.services.publishing import publish_study
 from studyapp.services.studies import get_study
 

@@ -4,12 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
-from studyapp.checks import problems
 from studyapp.errors import StudyError
 from studyapp.management.base import StudyCommand
 from studyapp.models import Account, Role
-from studyapp.server import DEFAULT_PORT, LOOPBACK, base_url, find_port, serve
-from studyapp.services.accounts import invite
+from studyapp.runtime.checks import problems
+from studyapp.runtime.server import DEFAULT_PORT, LOOPBACK, base_url, find_port, serve
+from studyapp.services.database import scrub
+from studyapp.services.invitations import invite
 
 
 class Command(StudyCommand):
@@ -36,4 +37,5 @@ class Command(StudyCommand):
         if not Account.objects.exists():
             path = reverse("join", args=[invite(None, Role.ADMINISTRATOR)])
             greeting = f"Create the first account at {base_url(port)}{path}\n{greeting}"
+        scrub()  # in case the last run ended before it could
         serve(host, port, greeting)

@@ -13,7 +13,8 @@ from django.conf import settings
 from django.db import close_old_connections
 from loky import ProcessPoolExecutor
 
-from studyapp.errors import StudyError
+from studyapp.errors import BusyError, StudyError
+from studyapp.runtime.orphans import end_with_parent
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,13 +24,8 @@ _places = threading.BoundedSemaphore(MAX_WAITING)
 _starting = threading.Lock()
 
 
-class BusyError(StudyError):
-    def __init__(self) -> None:
-        super().__init__("The server is busy with other reports or imports. Try again shortly.")
-
-
-def run_apart(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    if not settings.WORK_APART:
+def run_in_background(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    if not settings.WORK_IN_BACKGROUND:
         return function(*args, **kwargs)
     if not _places.acquire(blocking=False):
         raise BusyError
@@ -54,10 +50,13 @@ def by_name(name: str, *args: object) -> Any:
 def _executor() -> Any:
     """Not loky's reusable executor, of which every thread would get its own."""
     threads = {"OPENBLAS_NUM_THREADS": "1"}
-    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=_start, env=threads)
+    return ProcessPoolExecutor(
+        1, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),), env=threads
+    )
 
 
-def _start() -> None:
+def _start(parent_id: int) -> None:
+    end_with_parent(parent_id)
     if hasattr(os, "nice"):
         os.nice(10)
     django.setup()

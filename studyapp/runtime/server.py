@@ -1,9 +1,11 @@
 """Running the web server."""
 
+import os
 import socket
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 from django.conf import settings
 from django.db import connections
@@ -12,11 +14,13 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from studyapp.errors import StudyError
+from studyapp.runtime import scratch
+from studyapp.runtime.gateway import Gateway
+from studyapp.runtime.orphans import end_with_parent
 from studyapp.tiles import CACHE_SECONDS
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8000
-THREADS = 8
 WAITING_REQUESTS = 4096  # beyond which the server answers 503
 
 
@@ -38,14 +42,13 @@ def find_port(host: str, wanted: int, tries: int = 1) -> int:
 
 def serve(host: str, port: int, greeting: str) -> None:
     """Serve until interrupted, printing `greeting` once its links work."""
-    connections.close_all()  # the worker is forked, and must open its own
+    connections.close_all()  # the worker opens its own
     threading.Thread(target=_greet_when_ready, args=(host, port, greeting), daemon=True).start()
-    Granian(
-        "studyapp.wsgi:application",
+    server = Granian(
+        "conceptmatch",
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
-        blocking_threads=THREADS,
+        interface=Interfaces.RSGI,
         websockets=False,
         log_level=LogLevels.error,
         respawn_failed_workers=True,
@@ -56,7 +59,17 @@ def serve(host: str, port: int, greeting: str) -> None:
         static_path_route=["/tiles"],
         static_path_mount=[settings.TILE_DIR],
         static_path_expires=CACHE_SECONDS,
-    ).serve()
+    )
+    scratch.sweep()
+    try:
+        server.serve(target_loader=partial(_start_worker, os.getpid()), wrap_loader=False)
+    finally:
+        scratch.sweep()
+
+
+def _start_worker(parent_id: int) -> Gateway:
+    end_with_parent(parent_id)
+    return Gateway()
 
 
 def _greet_when_ready(host: str, port: int, greeting: str) -> None:

@@ -1,0 +1,1 @@
+"""Running a site: the server, the process for heavy work, scratch space, logs and checks."""

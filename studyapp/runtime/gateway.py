@@ -1,0 +1,138 @@
+"""Between the network and Django: waiting for a slow connection takes no thread from anyone.
+
+Granian's own WSGI mode gives a request its thread before the body has arrived, and never gives up
+on it. Here an event loop does the waiting, with a deadline, and threads get whole requests.
+"""
+
+import asyncio
+import io
+import re
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, cast
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
+
+THREADS = 8
+UPLOAD_THREADS = 128  # each is held for as long as its upload takes
+ANSWER_PATH = re.compile(r"/p/\w+/answer/")
+Protocol = Any  # Granian names no type for it
+Environ = dict[str, Any]
+
+
+class Gateway:
+    """An RSGI application."""
+
+    def __init__(self) -> None:
+        self._django: Callable[..., Any] = get_wsgi_application()
+        self._pages = ThreadPoolExecutor(THREADS)
+        self._uploads = ThreadPoolExecutor(UPLOAD_THREADS)
+        # SQLite takes answers one at a time anyway, and interleaving them costs a fifth more CPU.
+        self._answers = ThreadPoolExecutor(1) if connection.vendor == "sqlite" else self._pages
+
+    async def __call__(self, scope: Scope, protocol: Protocol) -> None:
+        loop = asyncio.get_running_loop()
+        environ = _environ_of(scope)
+        length = int(environ.get("CONTENT_LENGTH", 0))
+        if length > settings.PUBLIC_REQUEST_BYTES:
+            # Django decides who may send so much before it reads any of it.
+            environ["wsgi.input"] = io.BufferedReader(_ArrivingBody(protocol.reader(), loop))
+            response = await loop.run_in_executor(self._uploads, self._respond_to_upload, environ)
+        else:
+            try:
+                body = await _in_time(protocol.read()) if length else b""
+            except OSError:
+                protocol.write(408, [("Connection", "close")])
+                return
+            environ["wsgi.input"] = io.BytesIO(body)
+            threads = self._answers if ANSWER_PATH.fullmatch(scope.path) else self._pages
+            response = await loop.run_in_executor(threads, self._respond, environ)
+        await _send(response, protocol)
+
+    def _respond(self, environ: Environ) -> HttpResponseBase:
+        response: HttpResponseBase = self._django(environ, lambda status, headers: None)
+        if not response.streaming:
+            response.close()
+        return response
+
+    def _respond_to_upload(self, environ: Environ) -> HttpResponseBase:
+        try:
+            return self._respond(environ)
+        finally:
+            connection.close()  # so many threads must not each keep one
+
+
+class _ArrivingBody(io.RawIOBase):
+    """A large body, which a thread reads as the event loop receives it."""
+
+    def __init__(self, reader: Any, loop: asyncio.AbstractEventLoop) -> None:
+        self._reader, self._loop = reader, loop
+        self._received, self._has_ended = memoryview(b""), False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (self._received or self._has_ended):
+            arriving = asyncio.run_coroutine_threadsafe(self._next_chunk(), self._loop)
+            chunk, self._has_ended = arriving.result()
+            self._received = memoryview(chunk)
+        size = min(len(buffer), len(self._received))
+        buffer[:size], self._received = self._received[:size], self._received[size:]
+        return size
+
+    async def _next_chunk(self) -> Any:
+        return await _in_time(self._reader.read())
+
+
+async def _in_time(transfer: Any) -> Any:
+    """Raises OSError if the connection breaks, or is silent for too long."""
+    try:
+        async with asyncio.timeout(settings.STALL_SECONDS):
+            return await transfer
+    except (RSGIReadError, RSGIProtocolClosed) as error:
+        raise ConnectionError from error
+
+
+def _environ_of(scope: Scope) -> Environ:
+    """As WSGI has it, but without the sender's address."""
+    host, _, port = scope.server.rpartition(":")
+    environ: Environ = {
+        "REQUEST_METHOD": scope.method,
+        "PATH_INFO": scope.path.encode().decode("latin-1"),
+        "QUERY_STRING": scope.query_string,
+        "SERVER_NAME": host,
+        "SERVER_PORT": port,
+        "wsgi.url_scheme": scope.scheme,
+        "wsgi.errors": sys.stderr,
+    }
+    if scope.authority:  # HTTP/2 has no Host header
+        environ["HTTP_HOST"] = scope.authority
+    for name, value in scope.headers.items():
+        key = name.upper().replace("-", "_")
+        if key in ("CONTENT_LENGTH", "CONTENT_TYPE"):
+            environ[key] = value
+        elif "_" not in name:  # X_Forwarded_Proto could otherwise pass for a proxy's header
+            environ[f"HTTP_{key}"] = value
+    return environ
+
+
+async def _send(response: HttpResponseBase, protocol: Protocol) -> None:
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    headers = [*response.items(), *cookies]
+    if not response.streaming:
+        protocol.write_bytes(response.status_code, headers, cast(HttpResponse, response).content)
+        return
+    writer = protocol.writer(response.status_code, headers)
+    try:
+        for chunk in cast(StreamingHttpResponse, response):
+            await _in_time(writer.write_bytes(chunk))
+    except OSError:
+        writer.abort()
+    finally:
+        response.close()

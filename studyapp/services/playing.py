@@ -1,0 +1,147 @@
+"""One player's way through a study. Every step can be sent twice and happens once.
+
+Finding a player and taking an answer are written in SQL: the ORM would spend more time on building
+these four statements than the whole request takes without it.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.db import connection
+from django.db.models import Sum
+from django.utils import timezone
+from django.utils.crypto import get_random_string
+
+from studyapp import tokens
+from studyapp.errors import StudyError
+from studyapp.game.dealing import Kind
+from studyapp.game.scoring import score
+from studyapp.models import Participant, Stage, Study, Trial
+from studyapp.models.studies import ABANDONED_AFTER
+from studyapp.services.database import writing
+from studyapp.services.steps import COLUMNS, Step
+
+
+class OutOfTurnError(StudyError):
+    """An answer to a question that the player has not reached."""
+
+
+@dataclass
+class PlayerState:
+    player_id: int
+    study: Study  # cached: only its frozen design is up to date
+    stage: str
+    next_step: int
+    is_owner: bool  # came by the private link, not by an id alone
+    is_test: bool
+    is_too_late: bool  # had left the game, and the study is closed
+
+
+def find_player(token: str) -> PlayerState | None:
+    token_hash = tokens.hash_of(token)
+    recently = connection.ops.adapt_datetimefield_value(timezone.now() - ABANDONED_AFTER)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT p.id, s.id, s.frozen_hash, p.stage, p.next_step, p.token_hash, p.number, "
+            "s.state = 'closed' AND p.last_seen_at <= %s AND p.finished_at IS NULL "
+            "FROM studyapp_participant p JOIN studyapp_study s ON s.id = p.study_id "
+            "WHERE p.token_hash = %s OR p.reentry_hash = %s",
+            [recently, token_hash, token_hash],
+        )
+        row = cursor.fetchone()
+    if row is None:
+        return None
+    player_id, study_id, frozen_hash, stage, next_step, owners_hash, number, is_too_late = row
+    return PlayerState(
+        player_id,
+        _frozen_study(study_id, frozen_hash),
+        stage,
+        next_step,
+        is_owner=owners_hash == token_hash,
+        is_test=number is None,
+        is_too_late=bool(is_too_late),
+    )
+
+
+def steps_from(state: PlayerState, first: int) -> list[Step]:
+    """That step and the two after it, as far as the game goes."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT {COLUMNS} FROM studyapp_trial "
+            "WHERE participant_id = %s AND step BETWEEN %s AND %s ORDER BY step",
+            [state.player_id, first, first + 2],
+        )
+        return [Step(*row) for row in cursor.fetchall()]
+
+
+def advance(state: PlayerState, stage: Stage, to: Stage, fields: Mapping[str, object]) -> None:
+    with writing():
+        player = Participant.objects.filter(pk=state.player_id, stage=stage)
+        player.update(stage=to, last_seen_at=timezone.now(), **fields)
+
+
+def record_answer(
+    state: PlayerState, step: Step, ticked: Collection[int], response_ms: int
+) -> bool:
+    """Commit the answer with its time, and move the player on. False if one stands already."""
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    is_last = step.step + 1 == state.study.rules.steps
+    with writing(), connection.cursor() as cursor:
+        # Of several requests for one step, only one finds the player still there.
+        cursor.execute(
+            "UPDATE studyapp_participant SET next_step = next_step + 1, last_seen_at = %s "
+            "WHERE id = %s AND stage = 'playing' AND next_step = %s",
+            [now, state.player_id, step.step],
+        )
+        is_new = bool(cursor.rowcount)
+        if is_new:
+            cursor.execute(
+                "UPDATE studyapp_trial SET ticked = %s, score = %s, response_ms = %s, "
+                "answered_at = %s WHERE participant_id = %s AND step = %s",
+                [*answer_of(ticked, step), response_ms, now, state.player_id, step.step],
+            )
+        if is_new and is_last:
+            _finish(state)
+    if is_new:
+        state.stage = Stage.FINISHED if is_last else Stage.PLAYING
+        state.next_step = step.step + 1
+        return True
+    player = Participant.objects.filter(pk=state.player_id).first()
+    if player is None or step.step >= player.next_step:
+        raise OutOfTurnError
+    state.stage, state.next_step = player.stage, player.next_step
+    return False
+
+
+def is_stored(state: PlayerState, step: Step, ticked: Collection[int], response_ms: int) -> bool:
+    """Whether this very answer stands: a page that retries sends it again to the millisecond."""
+    trial = Trial.objects.filter(participant=state.player_id, step=step.step)
+    return trial.filter(ticked=answer_of(ticked, step)[0], response_ms=response_ms).exists()
+
+
+def answer_of(ticked: Collection[int], step: Step) -> tuple[str, float]:
+    """As it is stored, and its score."""
+    return "".join(map(str, sorted(set(ticked)))), score(ticked, step.right_group)
+
+
+def points_of(state: PlayerState) -> float:
+    scored = Trial.objects.filter(participant=state.player_id, kind=Kind.SCORED)
+    points: float = scored.aggregate(points=Sum("score", default=0.0))["points"]
+    return points
+
+
+def _finish(state: PlayerState) -> None:
+    """The exit is stored as it is now, since the study's may change."""
+    exits = Study.objects.values_list("exits", flat=True).get(pk=state.study.pk)
+    Participant.objects.filter(pk=state.player_id).update(
+        stage=Stage.FINISHED,
+        finished_at=timezone.now(),
+        completion_code=get_random_string(8, tokens.LETTERS),
+        exit_template=exits.get("completed", ""),
+    )
+
+
+@lru_cache(maxsize=64)
+def _frozen_study(study_id: int, _frozen_hash: str) -> Study:
+    return Study.objects.get(pk=study_id)

@@ -1,0 +1,125 @@
+"""Stalled connections delay nobody, and a stopped process leaves no personal data behind."""
+
+import signal
+import socket
+import sqlite3
+import subprocess
+import time
+from contextlib import ExitStack, closing
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from support.players import Player, send, session_of
+from support.programs import (
+    CONCEPTMATCH,
+    POSTGRES,
+    add_researcher,
+    conceptmatch,
+    environment,
+    serving,
+)
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def stall(url, path, length, headers):
+    """A request whose body never arrives."""
+    connection = socket.create_connection((urlsplit(url).hostname, urlsplit(url).port), 20)
+    headers = {
+        "Host": "localhost",
+        "Content-Type": "application/x-www-form-urlencoded",
+        "Content-Length": length,
+        **headers,
+    }
+    lines = [f"POST {path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+    connection.sendall("\r\n".join([*lines, "", "step="]).encode())
+    return connection
+
+
+def test_forty_stalled_requests_of_each_kind_delay_nobody(data, server):
+    session, player = session_of(server.url, add_researcher(data)), Player(1).start(server.url)
+    kinds = [
+        (f"{player.link}answer/", 40, {}),
+        ("/s/pilot/", 5000, {}),
+        ("/login/", 100, {}),
+        ("/new-study/", 500_000, session),
+    ]
+    with ExitStack() as stack:
+        for kind in kinds * 40:
+            stack.enter_context(stall(server.url, *kind))
+        assert [player.answer(server.url) for _ in range(42)] == [200] * 42
+        assert Player(2).start(server.url).link
+        assert send(server.url, "/", headers=session).status == 200
+
+
+def test_a_stalled_request_is_given_up(data):
+    with serving(data, CONCEPTMATCH_STALL_SECONDS="1") as server:
+        session = session_of(server.url, add_researcher(data))
+        with (
+            stall(server.url, "/s/pilot/", 50, {}) as small,
+            stall(server.url, "/new-study/", 50_000, session) as large,
+        ):
+            assert b" 408 " in small.recv(100)
+            assert large.recv(100).startswith(b"HTTP/1.1 4")
+
+
+@pytest.fixture
+def large_study(data):
+    conceptmatch(data, "create_study", "dry", "--rehearsal")
+    conceptmatch(data, "simulate", "dry", "--participants", 500)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_server_stopped_during_a_download_leaves_no_file_or_process(
+    data, large_study, server, how
+):
+    session = session_of(server.url, add_researcher(data))
+    with closing(socket.create_connection(("127.0.0.1", urlsplit(server.url).port))) as download:
+        head = "GET /results/dry/export.zip HTTP/1.1\r\nHost: localhost\r\n"
+        download.sendall(f"{head}Cookie: {session['Cookie']}\r\n\r\n".encode())
+        eventually(lambda: list(data.glob(".*/**/answers.csv")))
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        server.process.send_signal(how)
+        eventually(lambda: all(map(has_ended, family)))
+    assert not list(data.glob(".*"))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_what_a_killed_export_left_goes_with_the_next_withdrawal(
+    data, large_study, server, tmp_path
+):
+    player = Player(1).start(server.url)
+    command = [*CONCEPTMATCH, "export", "dry", "--out", tmp_path / "out"]
+    for how in (signal.SIGTERM, signal.SIGKILL):
+        with subprocess.Popen(command, env=environment(data), stderr=subprocess.DEVNULL) as export:
+            eventually(lambda: list(tmp_path.glob("out/.*/answers.csv")))
+            export.send_signal(how)
+        assert bool(list(tmp_path.glob("out/*"))) == (how == signal.SIGKILL)
+    send(server.url, f"{player.link}withdraw/", {})
+    assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.skipif(bool(POSTGRES), reason="it reads SQLite's files")
+def test_a_withdrawal_during_a_report_leaves_the_disk_once_that_has_ended(data, server):
+    def is_on_disk():
+        return any(b"Tuvalu" in file.read_bytes() for file in data.glob("db.*"))
+
+    link = send(server.url, "/s/pilot/", {"entry": "a" * 22, "version": 1}).getheader("Location")
+    send(server.url, f"{link}about/", {"is_expert": "no", "nationality": "Tuvalu"})
+    with closing(sqlite3.connect(data / "db.sqlite3")) as report:
+        report.execute("BEGIN").execute("SELECT * FROM studyapp_participant").fetchone()
+        assert b"is deleted" in send(server.url, f"{link}withdraw/", {}).body
+    eventually(lambda: not is_on_disk())
