@@ -36,23 +36,31 @@ class Gateway:
         self._answers = ThreadPoolExecutor(1) if connection.vendor == "sqlite" else self._pages
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
-        loop = asyncio.get_running_loop()
         environ = _environ_of(scope)
-        length = int(environ.get("CONTENT_LENGTH", 0))
-        if length > settings.PUBLIC_REQUEST_BYTES:
-            # Django decides who may send so much before it reads any of it.
-            environ["wsgi.input"] = io.BufferedReader(_ArrivingBody(protocol.reader(), loop))
-            response = await loop.run_in_executor(self._uploads, self._respond_to_upload, environ)
+        is_large = int(environ.get("CONTENT_LENGTH", 0)) > settings.PUBLIC_REQUEST_BYTES
+        receive = self._receive_large if is_large else self._receive_small
+        try:
+            response = await receive(environ, protocol)
+        except OSError:
+            protocol.write(408, [("Connection", "close")])
         else:
-            try:
-                body = await _in_time(protocol.read()) if length else b""
-            except OSError:
-                protocol.write(408, [("Connection", "close")])
-                return
-            environ["wsgi.input"] = io.BytesIO(body)
-            threads = self._answers if ANSWER_PATH.fullmatch(scope.path) else self._pages
-            response = await loop.run_in_executor(threads, self._respond, environ)
-        await _send(response, protocol)
+            await _send(response, protocol)
+
+    async def _receive_small(self, environ: Environ, protocol: Protocol) -> HttpResponseBase:
+        body = await _in_time(protocol.read()) if "CONTENT_LENGTH" in environ else b""
+        environ["wsgi.input"] = io.BytesIO(body)
+        threads = self._answers if ANSWER_PATH.fullmatch(environ["PATH_INFO"]) else self._pages
+        return await asyncio.get_running_loop().run_in_executor(threads, self._respond, environ)
+
+    async def _receive_large(self, environ: Environ, protocol: Protocol) -> HttpResponseBase:
+        """Django decides who may send so much before it reads any of it."""
+        loop = asyncio.get_running_loop()
+        body = _ArrivingBody(protocol.reader(), loop)
+        environ["wsgi.input"] = io.BufferedReader(body)
+        response = await loop.run_in_executor(self._uploads, self._respond_to_upload, environ)
+        if body.failure:
+            raise body.failure
+        return response
 
     def _respond(self, environ: Environ) -> HttpResponseBase:
         response: HttpResponseBase = self._django(environ, lambda status, headers: None)
@@ -73,6 +81,7 @@ class _ArrivingBody(io.RawIOBase):
     def __init__(self, reader: Any, loop: asyncio.AbstractEventLoop) -> None:
         self._reader, self._loop = reader, loop
         self._received, self._has_ended = memoryview(b""), False
+        self.failure: OSError | None = None
 
     def readable(self) -> bool:
         return True
@@ -87,7 +96,11 @@ class _ArrivingBody(io.RawIOBase):
         return size
 
     async def _next_chunk(self) -> Any:
-        return await _in_time(self._reader.read())
+        try:
+            return await _in_time(self._reader.read())
+        except OSError as error:
+            self.failure = error
+            raise
 
 
 async def _in_time(transfer: Any) -> Any:

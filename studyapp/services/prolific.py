@@ -31,7 +31,7 @@ def is_signed_for(token: str, link: str, id_parameter: str, recruiter_id: str) -
         key = _key_client(settings.PROLIFIC_KEYS_URL).get_signing_key_from_jwt(token)
         claims = jwt.decode(
             token,
-            key.key,
+            key,
             algorithms=["RS256"],
             leeway=CLOCK_DRIFT,
             options={"require": ["exp", "aud"], "verify_aud": False},  # it holds a query too

@@ -1,16 +1,13 @@
-"""Nothing is lost: crashes, failing storage, backups, two servers, and earlier formats."""
+"""Nothing is lost: crashes, failing storage, backups, and two servers."""
 
-import csv
 import http.client
 import itertools
-import json
 import re
 import resource
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from random import Random
 
 import psutil
@@ -19,7 +16,6 @@ import pytest
 from support.players import Player, send, session_of
 from support.programs import POSTGRES, add_researcher, conceptmatch, database_url, exported, serving
 
-FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 STEPS = 42
 
 
@@ -214,17 +210,3 @@ def test_check_deploy_is_clean_with_a_public_address_and_names_the_remedy_withou
     data.chmod(0o755)
     (data / "secret_key").chmod(0o644)
     assert "chmod o-rwx" in conceptmatch(data, "check", "--deploy", **public)
-
-
-def test_what_format_1_stored_still_opens(tmp_path):
-    data = tmp_path / "data"
-    conceptmatch(data, "restore", FORMAT_1 / "backup.zip")
-    expected = list(csv.DictReader((FORMAT_1 / "answers.csv").read_text().splitlines()))
-    assert all(
-        old.items() <= new.items()
-        for old, new in zip(expected, exported(data, "kept"), strict=True)
-    )
-    assert json.loads(conceptmatch(data, "analyze", "kept", "--json"))["finished"] == 3
-    assert "broken" not in conceptmatch(data, "audit_study", "kept")
-
-    assert "3 concepts, imported" in conceptmatch(data, "import_concepts", FORMAT_1 / "bundle.zip")

@@ -66,8 +66,7 @@ def test_a_stalled_request_is_given_up(data):
             stall(server.url, "/s/pilot/", 50, {}) as small,
             stall(server.url, "/new-study/", 50_000, session) as large,
         ):
-            assert b" 408 " in small.recv(100)
-            assert large.recv(100).startswith(b"HTTP/1.1 4")
+            assert [connection.recv(12) for connection in (small, large)] == [b"HTTP/1.1 408"] * 2
 
 
 @pytest.fixture

@@ -41,7 +41,8 @@ class Prolific:
             "sub": ids["SESSION_ID"],
             "prolific": {**ids, "workspace_id": "1" * 24},
         }
-        token = jwt.encode(claims, key or self.key, "RS256", headers={"kid": "first"})
+        private = jwt.PyJWK(RSAAlgorithm.to_jwk(key or self.key, as_dict=True))
+        token = jwt.encode(claims, private, "RS256", headers={"kid": "first"})
         return f"{study_url}&prolific_token={token}" if signed else study_url
 
     def credits(self, participant, visited, typed):
