@@ -1,5 +1,6 @@
 """The exchange format between extraction and the study app. Imports nothing heavy."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -108,47 +109,51 @@ class Bundle:
     @property
     def importances(self) -> Importances:
         """What `evaluate` found; empty until it has run."""
-        try:
-            return msgspec.json.decode(self.files.get(IMPORTANCES, b"{}"), type=Importances)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise BundleError(f"{IMPORTANCES}: {error}") from error
+        return _decode_importances(self.files)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the bundle whole or not at all. A bundle already in `folder` is replaced."""
+        """Write the bundle whole, or not at all if `load` would refuse it.
+
+        A bundle already in `folder` is replaced.
+        """
         target = Path(folder).resolve()
         if target.exists() and not _is_replaceable(target):
             raise BundleError(f"{folder} exists and is not a bundle; choose another folder.")
-        partial = _hidden_sibling(target)
+        staging, previous = _hidden_sibling(target), _hidden_sibling(target)
         try:
-            for leftover in target.parent.glob(_hidden_prefix(target) + "*"):
-                _discard(leftover, target)
-            partial.mkdir(parents=True)
-            manifest = msgspec.json.format(msgspec.json.encode(self.manifest), indent=1)
-            for name, content in {**self.files, MANIFEST: manifest}.items():
-                (partial / name).parent.mkdir(exist_ok=True, parents=True)
-                (partial / name).write_bytes(content)
-            _discard(target, target)
-            partial.rename(target)
+            for leftover in target.parent.glob(glob.escape(_hidden_prefix(target)) + "*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            self._write(staging)
+            _read(staging)
+            # Moved aside first, so that nobody finds it half deleted under its own name.
+            with suppress(FileNotFoundError):
+                target.rename(previous)
+            staging.rename(target)
         except OSError as error:
             raise BundleError(f"Cannot write the bundle {folder}: {error.strerror}.") from error
+        except BundleError as error:
+            raise BundleError(f"Cannot write the bundle {folder}: {error}.") from error
         finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            shutil.rmtree(staging, ignore_errors=True)
+            shutil.rmtree(previous, ignore_errors=True)
+
+    def _write(self, root: Path) -> None:
+        try:
+            manifest = msgspec.json.format(msgspec.json.encode(self.manifest), indent=1)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise BundleError(f"{MANIFEST}: {error}") from error
+        for name, content in {**self.files, MANIFEST: manifest}.items():
+            path = _inside(root, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
 
 
 def load(folder: str | os.PathLike[str]) -> Bundle:
     """Read and check the bundle in `folder`."""
-    root = Path(folder).resolve()
     try:
-        manifest = _read_manifest(root)
-        names = manifest.image_files() + [name for name in OPTIONAL_FILES if (root / name).exists()]
-        paths = {name: _inside(root, name) for name in names}
-        if sum(path.stat().st_size for path in paths.values()) > MAX_BUNDLE_BYTES:
-            raise BundleError(f"its files exceed the limit of {MAX_BUNDLE_BYTES >> 20} MB")
-        loaded = Bundle(manifest, {name: path.read_bytes() for name, path in paths.items()})
-        loaded.importances  # noqa: B018 - a broken file is refused here, not at its first use
+        return _read(Path(folder).resolve())
     except (BundleError, OSError) as error:
         raise BundleError(f"{folder} is not a usable bundle: {error}.") from error
-    return loaded
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -182,8 +187,19 @@ class _Version(Struct):
     format: int
 
 
+def _read(root: Path) -> Bundle:
+    manifest = _read_manifest(root)
+    names = manifest.image_files() + [name for name in OPTIONAL_FILES if (root / name).exists()]
+    paths = {name: _existing_file(root, name) for name in names}
+    if sum(path.stat().st_size for path in paths.values()) > MAX_BUNDLE_BYTES:
+        raise BundleError(f"its files exceed the limit of {MAX_BUNDLE_BYTES >> 20} MB")
+    files = {name: path.read_bytes() for name, path in paths.items()}
+    _decode_importances(files)  # a broken file is refused here, not at its first use
+    return Bundle(manifest, files)
+
+
 def _read_manifest(root: Path) -> Manifest:
-    path = _inside(root, MANIFEST)
+    path = _existing_file(root, MANIFEST)
     if path.stat().st_size > MAX_MANIFEST_BYTES:
         raise BundleError(f"{MANIFEST} exceeds the limit of {MAX_MANIFEST_BYTES >> 20} MB")
     try:
@@ -196,10 +212,24 @@ def _read_manifest(root: Path) -> Manifest:
         raise BundleError(f"{MANIFEST}: {error}") from error
 
 
+def _decode_importances(files: Mapping[str, bytes]) -> Importances:
+    try:
+        return msgspec.json.decode(files.get(IMPORTANCES, b"{}"), type=Importances)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BundleError(f"{IMPORTANCES}: {error}") from error
+
+
 def _inside(root: Path, name: str) -> Path:
+    if "\0" in name:
+        raise BundleError(f"{name!r} is not a file name")
     path = Path(os.path.realpath(root / name))
     if os.path.isabs(name) or ".." in Path(name).parts or not path.is_relative_to(root):
         raise BundleError(f"{name} lies outside the bundle")
+    return path
+
+
+def _existing_file(root: Path, name: str) -> Path:
+    path = _inside(root, name)
     if not path.is_file():
         raise BundleError(f"{name} is missing")
     return path
@@ -218,9 +248,3 @@ def _hidden_prefix(target: Path) -> str:
 
 def _hidden_sibling(target: Path) -> Path:
     return target.with_name(_hidden_prefix(target) + secrets.token_hex(4))
-
-
-def _discard(folder: Path, target: Path) -> None:
-    # Renamed first, so that nobody ever finds it half deleted under its own name.
-    with suppress(FileNotFoundError):
-        shutil.rmtree(folder.rename(_hidden_sibling(target)))

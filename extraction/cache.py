@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 import msgspec
 import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
 from extraction.bundle import write_whole
 from extraction.errors import ExtractionError
@@ -18,6 +18,7 @@ Arrays = dict[str, NDArray[Any]]
 
 # Raise this with any change to the code that alters a cached result or a bundle.
 REVISION = 1
+CHECKSUM_BYTES = 32  # an entry is a SHA-256, then a safetensors file
 
 
 def default_folder() -> Path:
@@ -36,16 +37,35 @@ class Cache:
         return Cache(self.folder / f"{name}-{digest(REVISION, depends_on)[:16]}")
 
     def get(self, key: str) -> Arrays | None:
+        """The entry, or None if it is missing or is not exactly what `put` wrote under `key`."""
+        path = self.folder / key
         try:
-            return safetensors.numpy.load((self.folder / key).read_bytes())
-        except (FileNotFoundError, NotADirectoryError, SafetensorError):
-            return None  # an entry cut short by a crash is made again
+            content = path.read_bytes() if path.is_file() else b""
+        except OSError:
+            return None
+        checksum, payload = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+        if checksum != self._checksum(key, payload):
+            return None
+        return safetensors.numpy.load(payload)
 
     def put(self, key: str, arrays: Arrays) -> None:
+        path = self.folder / key
+        payload = safetensors.numpy.save(arrays)
         try:
-            write_whole(self.folder / key, safetensors.numpy.save(arrays))
+            # A repaired disk can leave a file where a folder was, or the reverse.
+            if self.folder.is_file():
+                self.folder.unlink(missing_ok=True)
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            write_whole(path, self._checksum(key, payload) + payload)
         except OSError as error:
             raise ExtractionError(
                 f"Cannot write to the cache {self.folder.parent}: {error.strerror}. "
                 "Free some space, or choose another folder with --cache."
             ) from error
+
+    def _checksum(self, key: str, payload: bytes) -> bytes:
+        """Covers the entry's name too, so that a sound entry in the wrong place is refused."""
+        checksum = hashlib.sha256(f"{self.folder.name}/{key}/".encode())
+        checksum.update(payload)
+        return checksum.digest()

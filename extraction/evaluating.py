@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from extraction.bundle import EMBEDDINGS, IMPORTANCES, Bundle, write_whole
+from extraction.bundle import EMBEDDINGS, IMPORTANCES, Bundle, load, write_whole
 from extraction.errors import ExtractionError
 from extraction.explain.attribution import Attributor
 from extraction.explain.visual_tcav import Negatives, VisualTcav, read_negatives
@@ -63,9 +63,11 @@ class ClassEvaluation:
         self._labels: Counter[str] = Counter()
         self._doubt = label_warning(engine, self.photos, self.class_index)
 
-    def measure(self, saved: Saved, folder: Path) -> BundleResult:
-        """Also adds the importances, and the machine player's embeddings, to the bundle."""
+    def measure(self, saved: Saved, folder: Path) -> tuple[BundleResult, Bundle]:
+        """The result, and the bundle with the machine player's embeddings."""
         engine, bundle, notes = self.engine, saved.bundle, [self._doubt] if self._doubt else []
+        if not self._trusts_photos_for(bundle):
+            notes.append("So the bundle is left as it was, without these importances.")
         attributor = saved.attributor(
             engine, self.bench.settings.visual_tcav, lambda: self._negatives(saved), self.seed
         )
@@ -90,8 +92,7 @@ class ClassEvaluation:
             notes.append(f"Coherence, and so Faith, needs {faith.MIN_PHOTOS} held-out photos.")
         if held_out and held_out.fitted.fidelity == 0:
             notes.append(
-                "Fidelity is 0, since the rebuilt logit errs by more than the mean logit. "
-                "That happens easily where the mean is near 0, so see Pearson's r too."
+                "Fidelity is 0: the rebuilt logit errs by more than the photos add to the logit."
             )
         try:
             bundle = self.bench.player.with_embeddings(bundle)
@@ -100,10 +101,9 @@ class ClassEvaluation:
             )
         except ExtractionError as error:
             notes.append(f"No machine player's score. {error}")
-        self._store(bundle, folder, attributor.measure, concepts)
         method = bundle.manifest.method
         self._labels[method] += 1
-        return BundleResult(
+        result = BundleResult(
             bundle=printable(folder),
             method=method,
             label=method.upper() + f" ({self._labels[method]})" * (self._labels[method] > 1),
@@ -115,6 +115,7 @@ class ClassEvaluation:
             machine_player_percent=percent,
             notes=notes,
         )
+        return result, bundle
 
     def result(self, bundles: list[BundleResult]) -> ClassResult:
         manifest = self.manifest
@@ -181,13 +182,25 @@ class ClassEvaluation:
         units = unit_rows(vectors).astype(np.float64)
         return Similarity(kind, [one.name for one in concepts], (units @ units.T).round(4).tolist())
 
-    def _store(
-        self, bundle: Bundle, folder: Path, measure: str, concepts: Sequence[ConceptResult]
-    ) -> None:
+    def _trusts_photos_for(self, bundle: Bundle) -> bool:
+        """Photos that the network doubts count only if the bundle was made from them."""
+        fitted_on = set(bundle.manifest.photos.values())
+        return not self._doubt or all(photo.checksum in fitted_on for photo in self.photos)
+
+    def store(self, bundle: Bundle, folder: Path, result: BundleResult) -> None:
+        """Adds the importances and the embeddings to the bundle in `folder`."""
+        if not self._trusts_photos_for(bundle):
+            return
+        current = load(folder)
+        if current.manifest != bundle.manifest:
+            raise ExtractionError("It was replaced while it was being measured.")
+        names = {concept.name for concept in bundle.concepts}
         importances = {
-            **bundle.importances,
-            measure: {one.name: one.importance for one in concepts},
+            measure: {name: value for name, value in values.items() if name in names}
+            for measure, values in current.importances.items()
+            if names <= values.keys()
         }
+        importances[result.measure] = {one.name: one.importance for one in result.concepts}
         try:
             write_whole(folder / IMPORTANCES, msgspec.json.format(msgspec.json.encode(importances)))
             with suppress(KeyError):

@@ -41,12 +41,14 @@ class Explanation:
     def save(self, path: str | os.PathLike[str]) -> None:
         """As JSON, or as a PNG, PDF or SVG figure, by the name's extension."""
         kind = Path(path).suffix.lower().removeprefix(".")
-        if kind == "json":
-            write_whole(Path(path), json.dumps(self.content, allow_nan=False).encode())
-        elif kind in FIGURE_FORMATS:
-            write_whole(Path(path), figure.draw(self.content, self._pictures, kind))
-        else:
+        if kind not in ("json", *FIGURE_FORMATS):
             raise ExtractionError(f"{path} must end in .json, .png, .pdf or .svg.")
+        write_whole(Path(path), self.encode(kind))
+
+    def encode(self, kind: str) -> bytes:
+        if kind == "json":
+            return json.dumps(self.content, allow_nan=False).encode()
+        return figure.draw(self.content, self._pictures, kind)
 
 
 class Explainer:

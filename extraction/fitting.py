@@ -47,11 +47,22 @@ class Fit:
             photo: printable(photo.path.relative_to(task.folder.parent).as_posix())
             for photo in self.photos
         }
-        if warning := label_warning(engine, self.photos, task.class_index):
-            self.warn(warning)
+        self.label_doubt = label_warning(engine, self.photos, task.class_index)
+        if self.label_doubt:
+            self.warn(self.label_doubt)
 
     def is_answered_by(self, manifest: Manifest) -> bool:
         return all(getattr(manifest, name) == value for name, value in self._identity().items())
+
+    def check_may_replace(self, manifest: Manifest) -> None:
+        """Photos that the network doubts never take the place of a bundle of other photos."""
+        fitted_on = set(manifest.photos.values())
+        shared = sum(photo.checksum in fitted_on for photo in self.photos)
+        if self.label_doubt and 2 * shared < min(len(fitted_on), len(self.photos)):
+            raise ExtractionError(
+                "The label is in doubt, so the bundle that was made from other photos is kept. "
+                "If the label is right, delete that bundle or choose another --out."
+            )
 
     def run(self) -> Bundle:
         findings = self._find_concepts()

@@ -83,9 +83,11 @@ def run(job: Job, engine: Engine) -> Outcome:
     try:
         fit = Fit(job.task, engine, warnings.append)
         with suppress(BundleError):
-            if fit.is_answered_by(bundle.load(job.destination).manifest):
+            existing = bundle.load(job.destination).manifest
+            if fit.is_answered_by(existing):
                 summary = f"up to date in {printable(job.destination)}"
                 return Outcome(job.title, summary, warnings=warnings)
+            fit.check_may_replace(existing)
         result = fit.run()
         action = "replaced" if job.destination.exists() else "wrote"
         result.save(job.destination)

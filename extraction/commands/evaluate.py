@@ -111,8 +111,9 @@ def _evaluate_class(
     for folder, saved in bundles.items():
         with _failing_alone(folder, failures):
             start = time.perf_counter()
-            result = evaluation.measure(saved, folder)
+            result, embedded = evaluation.measure(saved, folder)
             rows_of(saved, result)  # a broken picture fails its bundle here, not the report later
+            evaluation.store(embedded, folder, result)
             results.append(result)
             print(
                 f"{result.bundle}: {result.concepts[0].name} matters most; c-deletion: "

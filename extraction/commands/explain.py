@@ -3,11 +3,13 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
+from extraction.bundle import write_whole
 from extraction.commands.options import given_model, hardware_of
 from extraction.errors import ExtractionError
-from extraction.explaining import Explainer
+from extraction.explaining import Explainer, Explanation
 from extraction.photos import list_files, printable
 from extraction.progress import warn
+from extraction.settings import FIGURE_FORMATS
 
 SUFFIX = ".explanation"  # so that a figure never takes the place of its image
 
@@ -35,8 +37,7 @@ def run(arguments: Namespace) -> int:
         figure = arguments.out / f"{stem}{SUFFIX}.{arguments.format}"
         try:
             explanation = explainer.explain(image)
-            explanation.save(figure)
-            explanation.save(figure.with_suffix(".json"))
+            _write(explanation, figure, arguments.format)
         except (ExtractionError, OSError) as error:
             print(f"FAILED: {error}", file=sys.stderr)
             status = 1
@@ -49,6 +50,17 @@ def run(arguments: Namespace) -> int:
             flush=True,
         )
     return status
+
+
+def _write(explanation: Explanation, figure: Path, kind: str) -> None:
+    """The figure and its numbers. A figure in another format stays only if it shows the same."""
+    numbers, drawing = explanation.encode("json"), explanation.encode(kind)
+    numbers_file = figure.with_suffix(".json")
+    if numbers_file.is_file() and numbers_file.read_bytes() != numbers:
+        for other in FIGURE_FORMATS:
+            figure.with_suffix(f".{other}").unlink(missing_ok=True)
+    write_whole(numbers_file, numbers)
+    write_whole(figure, drawing)
 
 
 def _files(path: Path) -> list[Path]:

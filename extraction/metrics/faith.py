@@ -20,11 +20,15 @@ Logits = NDArray[np.float64]
 def faith_of(
     head: Head, batches: Iterable[Tensor], bases: Sequence[Tensor], class_index: int, seed: int
 ) -> list[Faith]:
-    """For each H (d, r) in `bases`, from batches of activations."""
+    """For each H (d, r) in `bases`, from batches of activations.
+
+    Logits are measured from f(0), so that the head's bias plays no part.
+    """
 
     def logits(features: Tensor) -> Tensor:
         rebuilt = (torch.einsum("nrhw,dr->ndhw", encode_positions(features, h), h) for h in bases)
-        return torch.stack([head.logits(one)[:, class_index] for one in (features, *rebuilt)])
+        values = torch.stack([head.logits(one)[:, class_index] for one in (features, *rebuilt)])
+        return values - head.logits(torch.zeros_like(features[:1]))[0, class_index]
 
     true, *approximate = torch.cat([logits(batch) for batch in batches], 1).double().cpu().numpy()
     return [score(true, one, seed) for one in approximate]

@@ -1,6 +1,7 @@
 """A machine plays the matching game, as a pilot before people are paid. Not a human result."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ from extraction.progress import track
 
 EMBEDDER = "vit_small_patch14_dinov2.lvd142m"  # independent of the networks that are explained
 SIDE = 112
+WIDTH = 384  # of an embedding
 PATCH_RANKS = 50
 GROUPS, GROUP_SIZE = 3, 5
 ATTEMPTS_PER_QUESTION = 20
@@ -78,8 +80,9 @@ class MachinePlayer:
         files = {checksum: file for file, checksum in _checksums(bundle).items()}
         try:
             known = safetensors.numpy.load(bundle.files.get(EMBEDDINGS, b""))
-        except SafetensorError:
+        except (SafetensorError, KeyError):
             known = {}
+        known = {checksum: vector for checksum, vector in known.items() if _is_sound(vector)}
         if missing := sorted(files.keys() - known.keys()):
             vectors = self.embed([bundle.files[files[checksum]] for checksum in missing])
             known.update(zip(missing, vectors, strict=True))
@@ -92,6 +95,11 @@ class MachinePlayer:
         except Exception as error:
             raise ExtractionError(f"Cannot load {EMBEDDER} from huggingface.co: {error}") from error
         return embedder.to(self._device).eval()
+
+
+def _is_sound(vector: Vectors) -> bool:
+    """Whether a stored embedding is still a unit vector of the embedder's."""
+    return vector.shape == (WIDTH,) and abs(math.hypot(*vector.tolist()) - 1) < 1e-5
 
 
 def _checksums(bundle: Bundle) -> dict[str, str]:

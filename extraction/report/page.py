@@ -18,7 +18,7 @@ from PIL import Image
 from extraction.bundle import write_whole
 from extraction.progress import track
 from extraction.reopening import Saved
-from extraction.report import charts, sheets
+from extraction.report import charts, folder, sheets
 from extraction.report.style import COLOURS, MEASURES, render, styled
 from extraction.results import BundleResult, ClassResult, Results, verdict
 from extraction.settings import Abc
@@ -34,9 +34,10 @@ OVERVIEW: dict[str, tuple[Value, str, float | None]] = {
 
 @styled()
 def write_report(results: Results, open_bundle: Callable[[str], Saved], out: Path) -> Path:
-    write_whole(out / "results.json", msgspec.json.format(msgspec.json.encode(results), indent=1))
+    folder.remove_report(out)
+    write_whole(out / folder.RESULTS, msgspec.json.format(msgspec.json.encode(results), indent=1))
     labels = sorted({one.label for result in results.classes for one in result.bundles})
-    drawer = _Drawer(out, dict(zip(labels, cycle(COLOURS), strict=False)), open_bundle)
+    drawer = _Drawer(dict(zip(labels, cycle(COLOURS), strict=False)), open_bundle)
     classes = track(results.classes, "drawing", len(results.classes), unit="class")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("extraction.report", "."),
@@ -60,8 +61,9 @@ def write_report(results: Results, open_bundle: Callable[[str], Saved], out: Pat
         },
         sections=[drawer.section(result) for result in classes],
     )
-    write_whole(out / "report.html", page.encode())
-    return out / "report.html"
+    folder.write_figures(out, drawer.files)
+    write_whole(out / folder.PAGE, page.encode())
+    return out / folder.PAGE
 
 
 def _summary(results: Results) -> list[dict[str, Any]]:
@@ -89,9 +91,10 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 class _Drawer:
-    def __init__(self, out: Path, colours: dict[str, str], open_bundle: Callable[[str], Saved]):
+    def __init__(self, colours: dict[str, str], open_bundle: Callable[[str], Saved]):
         self.colours = colours
-        self._folder, self._open_bundle = out / "figures", open_bundle
+        self.files: dict[str, bytes] = {}
+        self._open_bundle = open_bundle
         self._slugs: Counter[str] = Counter()
 
     def section(self, result: ClassResult) -> dict[str, Any]:
@@ -114,13 +117,13 @@ class _Drawer:
         """Writes it as SVG and PDF, and returns what the page needs to show it."""
         files = {kind: render(figure, kind) for kind in ("svg", "pdf")}
         for kind, content in files.items():
-            write_whole(self._folder / f"{name}.{kind}", content)
+            self.files[f"{name}.{kind}"] = content
         return {"name": name, "data": _data_url("svg+xml", files["svg"])}
 
     def _bundle(self, result: BundleResult, slug: str) -> dict[str, Any]:
         saved, colour = self._open_bundle(result.bundle), self.colours[result.label]
         rows = sheets.rows_of(saved, result)
-        write_whole(self._folder / f"{slug}-concepts.pdf", render(sheets.sheet(rows), "pdf"))
+        self.files[f"{slug}-concepts.pdf"] = render(sheets.sheet(rows), "pdf")
         abc = saved.method if isinstance(saved.method, Abc) else None
         figures = {
             "importance": charts.importance(result, colour),

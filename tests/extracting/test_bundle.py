@@ -3,10 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 from support.bundles import make_bundle
 
 from extraction import bundle
-from extraction.bundle import BundleError
+from extraction.bundle import Bundle, BundleError
 
 
 @pytest.fixture
@@ -93,4 +94,39 @@ def test_a_failed_write_keeps_the_old_bundle_and_leaves_nothing(saved):
     done = subprocess.run([sys.executable, "-c", script, saved], capture_output=True, text=True)
     assert f"Cannot write the bundle {saved}: File too large" in done.stderr
     assert bundle.load(saved) == make_bundle(concepts=3, patches=2)
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def with_first_patch(made, **fields):
+    first, *others = made.concepts
+    patches = [replace(first.patches[0], **fields), *first.patches[1:]]
+    return with_manifest(made, concepts=[replace(first, patches=patches), *others])
+
+
+def with_manifest(made, **fields):
+    return Bundle(replace(made.manifest, **fields), made.files)
+
+
+def with_file(made, name, content):
+    return Bundle(made.manifest, {**made.files, name: content})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda made: with_first_patch(made, score=float("nan")), "score"),
+        (lambda made: with_first_patch(made, box=(-1, 0, 4, 4)), "box"),
+        (lambda made: with_first_patch(made, file="patches/absent.jpg"), "absent.jpg is missing"),
+        (lambda made: with_manifest(made, method="My Method"), "method"),
+        (lambda made: with_manifest(made, format=2), "has format 2"),
+        (lambda made: with_manifest(made, run={"model": object()}), "unsupported"),
+        (lambda made: with_file(made, "../beside.jpg", b""), "outside the bundle"),
+        (lambda made: with_file(made, bundle.IMPORTANCES, b"[]"), "importances.json"),
+    ],
+)
+def test_saving_refuses_what_loading_would_and_keeps_the_old_bundle(saved, spoil, message):
+    made = make_bundle(concepts=3, patches=2)
+    with pytest.raises(BundleError, match=f"Cannot write the bundle .*{message}"):
+        spoil(made).save(saved)
+    assert bundle.load(saved) == made
     assert list(saved.parent.iterdir()) == [saved]

@@ -291,9 +291,60 @@ def test_bundles_of_one_model_are_measured_together_and_no_other_is_taken_for_it
     assert "--model-name another" in results["failures"][0]
 
 
-def test_evaluating_on_another_classes_photos_is_doubted(world, bundles, tmp_path):
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_another_classes_photos_are_doubted_and_change_no_bundle(world, bundles, results, tmp_path):
     shutil.copytree(world.folder / "photos" / "sea", tmp_path / "photos" / "apple")
-    shutil.copytree(bundles / "ice", tmp_path / "ice")
+    before = contents(shutil.copytree(bundles / "craft", tmp_path / "net" / "apple" / "craft"))
     wrong = ("--photos", tmp_path / "photos", "--max-images", 16)
-    [found] = world.evaluate(tmp_path / "ice", tmp_path / "out", *wrong)["classes"]
+    [found] = world.evaluate(tmp_path / "net", tmp_path / "out", *wrong)["classes"]
     assert "label is probably wrong" in found["bundles"][0]["notes"][0]
+    assert contents(tmp_path / "net") == before
+    assert world.run("extract", tmp_path / "photos", "--out", tmp_path, "--method", "craft") == 1
+    assert contents(tmp_path / "net") == before
+
+
+def test_a_bundle_that_fails_late_is_left_as_it_was(world, bundles, tmp_path):
+    folder = shutil.copytree(bundles / "ice", tmp_path / "ice")
+    (folder / bundle.IMPORTANCES).unlink(missing_ok=True)
+    (folder / bundle.load(folder).concepts[0].prototypes[0]).write_bytes(b"no picture")
+    before = contents(folder)
+    options = ("--photos", world.folder / "photos", "--out", tmp_path / "out", "--max-images", 16)
+    assert world.run("evaluate", folder, *options) == 1
+    assert contents(folder) == before
+
+
+def test_importances_of_other_concepts_are_not_kept(world, bundles, tmp_path):
+    folder = shutil.copytree(bundles / "ice", tmp_path / "ice")
+    stale = {"sobol": {"pear_0": {"mean": 1, "low": 1, "high": 1}}}
+    (folder / bundle.IMPORTANCES).write_text(json.dumps(stale))
+    world.evaluate(folder, tmp_path / "out", "--max-images", 16)
+    assert list(bundle.load(folder).importances) == ["weight"]
+
+
+@pytest.mark.parametrize("lost", ["report.html", ".figures.json"])
+def test_a_new_report_removes_the_last_ones_figures_and_nothing_else(
+    world, bundles, results, tmp_path, lost
+):
+    out = shutil.copytree(world.folder / "report", tmp_path / "out")
+    (out / lost).unlink(missing_ok=True)
+    shutil.copy(out / "figures" / "faith.pdf", out / "figures" / "for-the-paper.pdf")
+    folder = shutil.copytree(bundles / "ice", tmp_path / "ice")
+    world.evaluate(folder, out, "--max-images", 16)
+    links = set(re.findall(r'href="figures/([^"]+)"', (out / "report.html").read_text()))
+    assert {path.name for path in (out / "figures").iterdir()} == links | {"for-the-paper.pdf"}
+
+
+def test_an_explanations_figures_always_show_the_numbers_beside_them(
+    world, bundles, image, tmp_path
+):
+    def formats_after(method, kind):
+        out = tmp_path / "out"
+        assert not world.run("explain", bundles / method, image[0], "--out", out, "--format", kind)
+        return sorted(path.suffix for path in out.iterdir())
+
+    assert formats_after("ice", "svg") == [".json", ".svg"]
+    assert formats_after("ice", "pdf") == [".json", ".pdf", ".svg"]
+    assert formats_after("craft", "png") == [".json", ".png"]

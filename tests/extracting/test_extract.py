@@ -118,6 +118,17 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(extract, tmp_path, passes
     assert contents(tmp_path / "out") == expected
 
 
+def test_damage_to_every_section_of_the_cache_changes_no_bundle(extract, tmp_path):
+    options = (*CAT, "--method", "abc", "craft", "ice", "--ice-rank", 3)
+    extract(*options)
+    for section in (tmp_path / "cache").iterdir():
+        zeroed, swapped, donor, *_ = sorted(section.iterdir())
+        zeroed.write_bytes(zeroed.read_bytes()[:-8] + bytes(8))
+        shutil.copy(donor, swapped)
+    extract(*options, "--out", tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(tmp_path / "out")
+
+
 def test_one_failed_class_does_not_stop_the_rest(extract, photos, tmp_path):
     (photos / "moped").rename(photos / "mopde")
     for path in sorted((photos / "egyptian_cat").iterdir())[5:]:

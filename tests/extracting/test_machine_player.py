@@ -9,6 +9,7 @@ from support.bundles import make_bundle
 
 import extraction
 from extraction import Bundle, cli
+from extraction.bundle import EMBEDDINGS
 from extraction.metrics.machine_player import MachinePlayer, draw_questions
 
 
@@ -57,3 +58,11 @@ def test_default_abc_finds_playable_concepts_in_real_photos(real_photos, player,
     result = extraction.fit(photos, negatives=negatives, cache=tmp_path)
     assert 4 <= len(result.concepts) <= 12
     assert player.score(result, 1000, seed=0) > 0.8
+
+
+def test_damaged_embeddings_in_a_bundle_are_made_again(player):
+    sound = player.with_embeddings(make_bundle(concepts=3, patches=8, photos=10_000))
+    stored = sound.files[EMBEDDINGS]
+    zeroed = stored[: len(stored) // 2].ljust(len(stored), b"\0")
+    damaged = Bundle(sound.manifest, {**sound.files, EMBEDDINGS: zeroed})
+    assert player.score(damaged, 100, seed=0) == player.score(sound, 100, seed=0)

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 import torch
+from msgspec.structs import astuple
 from PIL import Image
 from scipy import stats
 from sklearn.decomposition import NMF
@@ -113,3 +114,21 @@ def test_ice_refuses_more_activations_than_its_limit(sample_photos, tmp_path, mo
     monkeypatch.setattr(ice, "MAX_BYTES", 20 * 48 * 64 * 4)
     with pytest.raises(extraction.ExtractionError, match="reached at 20 photos"):
         extraction.fit(sample_photos / "moped", "ice", MODEL, label=1, cache=tmp_path)
+
+
+@pytest.mark.parametrize("kind", [nets.Residual, nets.Dense])
+def test_a_constant_added_to_the_logits_leaves_faith_as_it_is(kind):
+    def faith_with(shift):
+        module = nets.seeded(kind)
+        *_, weight, bias = module.head.parameters()
+        weight.data += 0.1
+        bias.data += shift
+        layer = "features" if kind is nets.Dense else None
+        engine = Engine(load_network(extraction.Model(module, layer, input_size=64)), Hardware())
+        features = torch.from_numpy(engine.activations(torch.randn(40, 3, 64, 64)))
+        directions = torch.eye(features.shape[1])[:, 1:]
+        return faith.faith_of(engine.head, [features], [directions], 1, seed=0)[0]
+
+    plain, shifted = faith_with(0), faith_with(5)
+    assert 0 < plain.fidelity < 1
+    assert astuple(shifted) == pytest.approx(astuple(plain), abs=1e-3)
