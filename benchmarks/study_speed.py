@@ -19,12 +19,13 @@ from measuring import CONCEPTMATCH, conceptmatch, measure, new_site
 
 from studyapp.analysis.reading import read_answers
 from studyapp.analysis.report import analyse
-from studyapp.analysis.verdict import robust_difference
+from studyapp.analysis.verdict import side_of, verdict
 
 MIXED_MODEL = """
 suppressMessages(library(lmerTest)); answers <- read.csv(commandArgs(TRUE))
 answers$is_abc <- (answers$method == "abc") - 0.5
 model <- 100 * score ~ is_abc + (1 + is_abc || participant) + (1 | concept) + (1 | question)
+model <- update(model, ~ . + (1 + is_abc || class))
 cat(system.time(summary(lmer(model, answers)))[["elapsed"]])
 """
 
@@ -45,12 +46,11 @@ def run(command: str) -> None:
 def in_memory(file: Path, with_r: bool) -> None:
     answers = read_answers(file)
 
-    def verdict() -> None:
-        columns = answers.by("participant").index, answers.by_concept().index, answers.percent()
-        own = answers["method"].codes == 0
-        robust_difference(*((columns[0][m], columns[1][m], columns[2][m]) for m in (own, ~own)))
+    def both_intervals() -> None:
+        needed = answers[["participant", "class", "concept_id", "percent"]]
+        verdict(*(side_of(rows) for _, rows in needed.groupby(answers["method"])))
 
-    ours = best_seconds(verdict)
+    ours = best_seconds(both_intervals)
     whole = best_seconds(lambda: analyse(answers))
     print(f"  in memory: analysis {whole:.3f} s, verdict {ours:.4f} s")
     if with_r:

@@ -1,118 +1,76 @@
-"""A table of answers, held as integer codes so that a million rows stay small and quick."""
+"""The table of answers that the analysis works on: a data frame with one row for each answer."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import count, islice
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from pandas.api.types import union_categoricals
 
-Codes = NDArray[np.intp]
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
-CHUNK = 2000
-GROUPS = ("group_1", "group_2", "group_3")
-REQUIRED = ("participant", "expert", "method", "score")
-OPTIONAL = (
-    *("concept", "question", "class", "model", "finished", "failed_checks", "simulated", "sample"),
-    *("device", "ticked", "right_group", "response_ms", *GROUPS),
-)
+from studyapp.tasks.scoring import Scoring
 
-
-@dataclass(frozen=True)
-class Column:
-    codes: NDArray[np.int32]
-    values: list[Any]  # by code
-
-    def numbers(self) -> Floats:
-        """None becomes NaN."""
-        return np.array(self.values, np.float64)[self.codes]
-
-    def where(self, test: Callable[[Any], object]) -> Mask:
-        return np.array([bool(test(value)) for value in self.values], bool)[self.codes]
-
-    def at(self, rows: Codes) -> list[Any]:
-        return [self.values[code] for code in self.codes[rows].tolist()]
-
-    def recode(self, values: Sequence[Any]) -> "Column":
-        """With a new value for each code; equal ones merge."""
-        places: defaultdict[Any, int] = defaultdict(count().__next__)
-        merged = np.array([places[value] for value in values], np.int32)
-        return Column(merged[self.codes], list(places))
+REQUIRED = ("participant", "method", "score")
+NAMES = ("concept", "question", "class", "model")
+FLAGS = ("finished", "failed_checks", "analysed", "simulated", "sample")
+BEHAVIOUR = ("device", "ticked", "right_group", "response_ms")
+# All other columns are categories.
+TYPES = {
+    "score": "float64",
+    "expert": "boolean",
+    "right_group": "int8",
+    "response_ms": "float64",
+    **dict.fromkeys(FLAGS, "bool"),
+}
+# Other people's tables may number concepts and questions anew within any of the columns before.
+CONCEPT_KEY = ("method", "model", "class", "concept")
+QUESTION_KEY = (*CONCEPT_KEY, "question")
+CHUNK_ROWS = 10_000
 
 
-@dataclass(frozen=True)
-class Grouping:
-    index: Codes  # each row's group
-    first: Codes  # each group's first row
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def sum(self, values: NDArray[Any]) -> Floats:
-        return np.bincount(self.index, values, len(self)).astype(np.float64)
-
-    def count(self) -> Floats:
-        return np.bincount(self.index, minlength=len(self)).astype(np.float64)
-
-    def mean(self, values: NDArray[Any]) -> Floats:
-        return self.sum(values) / self.count()
+def group_columns(scoring: Scoring) -> list[str]:
+    """Those that name the concept shown at each position."""
+    return [f"group_{position}" for position in scoring.positions]
 
 
-def group_by(*keys: NDArray[Any]) -> Grouping:
-    """Rows with equal codes in every key, in the order of those codes."""
-    joint = np.zeros(len(keys[0]), np.int64)
-    for key in keys:
-        if joint.max(initial=0) >= 2**31:  # renumbered, so that the product cannot overflow
-            joint = np.unique(joint, return_inverse=True)[1]
-        joint = joint * (int(key.max(initial=0)) + 1) + key
-    _, first, index = np.unique(joint, return_index=True, return_inverse=True)
-    return Grouping(index, first)
+def known_columns(scoring: Scoring) -> list[str]:
+    return [*REQUIRED, "expert", *NAMES, *FLAGS, *BEHAVIOUR, *group_columns(scoring)]
 
 
-@dataclass(frozen=True)
-class Answers:
-    """Has the REQUIRED columns, any of the OPTIONAL, and from a study `machine_score`."""
-
-    columns: dict[str, Column]
-
-    def __getitem__(self, name: str) -> Column:
-        return self.columns[name]
-
-    def __len__(self) -> int:
-        return len(self["score"].codes)
-
-    def has(self, *names: str) -> bool:
-        return all(name in self.columns for name in names)
-
-    def take(self, rows: Mask) -> "Answers":
-        return Answers({n: Column(one.codes[rows], one.values) for n, one in self.columns.items()})
-
-    def by(self, *names: str) -> Grouping:
-        """Columns that it lacks are passed over."""
-        return group_by(*(self[name].codes for name in names if self.has(name)))
-
-    def by_concept(self) -> Grouping:
-        """Other people's tables may number concepts anew in each method, model or class."""
-        return self.by("method", "model", "class", "concept")
-
-    def by_question(self) -> Grouping:
-        return self.by("method", "model", "class", "concept", "question")
-
-    def percent(self) -> Floats:
-        return 100 * self["score"].numbers()
+def present(answers: pd.DataFrame, columns: Iterable[str]) -> list[str]:
+    return [column for column in columns if column in answers]
 
 
-def code_rows(places: dict[str, int], rows: Iterable[Sequence[Any]]) -> dict[str, Column]:
-    """The named places of every row, as columns."""
-    codes: dict[str, defaultdict[Any, int]] = {n: defaultdict(count().__next__) for n in places}
-    parts = {name: [np.empty(0, np.int32)] for name in places}
+def categorical_frame(rows: Iterable[Sequence[object]], columns: Sequence[str]) -> pd.DataFrame:
+    """Built chunk by chunk, so that the cells of a million rows are never in memory at once."""
     rows = iter(rows)
-    while chunk := list(islice(rows, CHUNK)):
-        for name, place in places.items():
-            coded = map(codes[name].__getitem__, map(itemgetter(place), chunk))
-            parts[name].append(np.fromiter(coded, np.int32, len(chunk)))
-    return {name: Column(np.concatenate(parts[name]), list(codes[name])) for name in places}
+    parts: dict[str, list[pd.Categorical]] = {column: [] for column in columns}
+    while True:
+        chunk = pd.DataFrame(list(islice(rows, CHUNK_ROWS)), columns=list(columns), dtype=object)
+        for column in columns:
+            codes, values = pd.factorize(chunk[column].to_numpy())
+            parts[column].append(pd.Categorical.from_codes(codes, pd.Index(values, dtype=object)))
+        if len(chunk) < CHUNK_ROWS:
+            return pd.DataFrame({column: union_categoricals(parts[column]) for column in columns})
+
+
+def as_answers(cells: pd.DataFrame) -> pd.DataFrame:
+    """Gives categorical columns their types, and adds what the analysis derives from them.
+
+    That is `percent` and, where the table names them, `concept_id` and `question_id`.
+    """
+    answers = pd.DataFrame({column: _typed(column, cells[column]) for column in cells.columns})
+    if "expert" not in answers:
+        answers["expert"] = pd.Series(pd.NA, answers.index, dtype="boolean")
+    answers["percent"] = 100 * answers["score"]
+    if "concept" in answers:
+        answers["concept_id"] = answers.groupby(present(answers, CONCEPT_KEY)).ngroup()
+    if "question" in answers:
+        answers["question_id"] = answers.groupby(present(answers, QUESTION_KEY)).ngroup()
+    return answers
+
+
+def _typed(column: str, cells: pd.Series) -> pd.Series:
+    if column not in TYPES:
+        return cells.cat.reorder_categories(sorted(cells.cat.categories))
+    values = pd.Series(cells.cat.categories, dtype=TYPES[column]).array
+    typed = values.take(cells.cat.codes.to_numpy(), allow_fill=cells.hasnans)
+    return pd.Series(typed, cells.index, dtype=TYPES[column])

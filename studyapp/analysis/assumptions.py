@@ -1,12 +1,16 @@
-"""What an analysis or the power planner is told. Apart, so that forms need no SciPy."""
+"""What an analysis or the power planner is told. Imports nothing heavy, so forms can use it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 from studyapp.errors import StudyError
 
 MAX_FILE_BYTES = 500 * 2**20
+MAX_METHODS = 20
+MAX_CLASSES = 10_000
+MAX_CONCEPTS = 100_000
+MAX_QUESTIONS = 10_000
+MAX_POOL = 1_000_000
 
 
 def _require(name: str, value: float, low: float, high: float) -> None:
@@ -15,23 +19,33 @@ def _require(name: str, value: float, low: float, high: float) -> None:
 
 
 @dataclass(frozen=True)
+class Filters:
+    expertise: str = ""  # "experts" or "non_experts"
+    class_name: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
 class Spread:
     """Standard deviations, in percentage points. The defaults are assumptions, not findings."""
 
-    concept: float = 10.0  # of how easy concepts are
-    question: float = 7.0  # of questions within a concept
-    player: float = 6.0  # of a player's own difference between two methods
-    answer: float = 37.0  # of what is left in one answer
+    class_sd: float = 7.0  # of the difference between two methods, from class to class
+    ease_sd: float = 5.0  # of how easy classes are for every method
+    concept_sd: float = 10.0  # of how easy the concepts of one class are
+    question_sd: float = 7.0  # of questions within a concept
+    player_sd: float = 6.0  # of a player's own difference between two methods
+    answer_sd: float = 37.0  # of what is left in one answer
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            _require(f"{name} SD", value, 0.01 if name == "answer" else 0, 100)
+        for name, value in asdict(self).items():
+            _require(name.replace("_sd", " SD"), value, 0.01 if name == "answer_sd" else 0, 100)
 
 
 @dataclass(frozen=True)
 class Plan:
     difference: float = 10.0  # in percentage points
-    concepts: int = 35  # of each method
+    classes: int = 10
+    concepts: int = 70  # of each method, in all classes together
     pool: int = 200
     questions: int = 40
     methods: int = 2
@@ -40,40 +54,52 @@ class Plan:
 
     def __post_init__(self) -> None:
         _require("difference", self.difference, 0.1, 100)
-        _require("number of methods", self.methods, 2, 20)
-        _require("number of concepts", self.concepts, 2, 100_000)
-        _require("number of questions", self.questions, self.methods, 10_000)
-        _require("pool", self.pool, self.questions, 1_000_000)
+        _require("number of methods", self.methods, 2, MAX_METHODS)
+        _require("number of classes", self.classes, 1, MAX_CLASSES)
+        _require("number of concepts", self.concepts, 2, MAX_CONCEPTS)
+        _require("number of questions", self.questions, self.methods, MAX_QUESTIONS)
+        _require("pool", self.pool, self.questions, MAX_POOL)
         _require("power", self.power, 0.5, 0.999)
         _require("significance level", self.alpha, 0.0001, 0.2)
 
 
-DEFAULTS = {**vars(Plan()), **{f"{name}_sd": value for name, value in vars(Spread()).items()}}
+@dataclass(frozen=True)
+class Assumptions:
+    plan: Plan = Plan()
+    spread: Spread = Spread()
+    # How well a pilot knows each SD, in degrees of freedom. An SD that is not named is exact.
+    spread_df: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def from_figures(cls, figures: Mapping[str, float | None]) -> "Assumptions":
+        """From figures named as in DEFAULTS and, optionally, DF_NAMES."""
+        given = DEFAULTS | {name: value for name, value in figures.items() if value is not None}
+        return cls(
+            Plan(**{name: given[name] for name in asdict(Plan())}),  # type: ignore[arg-type]
+            Spread(**{name: given[name] for name in asdict(Spread())}),
+            {sd: given[df] for sd, df in DF_NAMES.items() if df in given},
+        )
+
+    def figures(self) -> dict[str, float]:
+        dfs = {DF_NAMES[sd]: df for sd, df in self.spread_df.items()}
+        return asdict(self.plan) | asdict(self.spread) | dfs
+
+
+DF_NAMES = {name: name.replace("_sd", "_df") for name in asdict(Spread())}
+DEFAULTS = Assumptions().figures()
 LABELS = {
     "difference": "Difference to find, in percentage points",
-    "concepts": "Concepts of each method",
+    "classes": "Classes",
+    "concepts": "Concepts of each method, in all classes",
     "pool": "Questions in the pool",
     "questions": "Questions in a game",
     "methods": "Methods",
     "power": "Power",
     "alpha": "Significance level",
-    "concept_sd": "SD between concepts",
-    "question_sd": "SD between a concept’s questions",
-    "player_sd": "SD of a player’s difference between methods",
+    "class_sd": "SD of a class's difference between methods",
+    "ease_sd": "SD of how easy classes are",
+    "concept_sd": "SD between a class's concepts",
+    "question_sd": "SD between a concept's questions",
+    "player_sd": "SD of a player's difference between methods",
     "answer_sd": "SD left in one answer",
 }
-
-
-def plan_and_spread(figures: Mapping[str, Any]) -> tuple[Plan, Spread]:
-    """From figures named as in DEFAULTS."""
-    return (
-        Plan(**{name: figures[name] for name in vars(Plan())}),
-        Spread(**{name: figures[f"{name}_sd"] for name in vars(Spread())}),
-    )
-
-
-@dataclass(frozen=True)
-class Filters:
-    expertise: str = ""  # "experts" or "non_experts"
-    class_name: str = ""
-    model: str = ""

@@ -1,206 +1,209 @@
-"""Descriptive figures on the analysed answers, as records. Without its columns, one is empty."""
+"""Descriptive tables of the analysed answers. Scores and shares are in percent."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from statistics import median
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from studyapp.analysis.answers import GROUPS, Answers, Floats, Grouping, group_by
-from studyapp.analysis.welch import interval, welch
+from studyapp.analysis.answers import group_columns, present
+from studyapp.analysis.comparisons import interval, varies, welch
 from studyapp.game.flags import flags_of
+from studyapp.tasks.scoring import Scoring
 
-Record = dict[str, Any]
-SHOWN = 6
-FEWEST_ANSWERS = 5  # before a question or a pair counts among the worst, if any has that many
-
-
-def breakdowns(answers: Answers) -> dict[str, list[Record]]:
-    found = {
-        name: compute(answers) if len(answers) and answers.has(*needs) else []
-        for name, (compute, needs) in _BREAKDOWNS.items()
-    }
-    found["hardest_questions"] = _worst(found["by_question"], lambda one: one["mean"])
-    return found
+SHOWN = 6  # of the hardest questions, and of the most confused pairs
+FEWEST_ANSWERS = 5  # before a question or a pair counts among those, if any has that many
+MOST_DEVICES = 10
 
 
-def demographics(people: Sequence[tuple[int | None, str, str]]) -> Record:
-    """From each analysed player's age, gender and nationality."""
-    ages = [age for age, _, _ in people if age is not None]
-    places = Counter(" ".join(place.split()).title() for _, _, place in people if place.strip())
-    return {
-        "players": len(people),
-        "age": {"n": len(ages), "median": median(ages), "min": min(ages), "max": max(ages)}
-        if ages
-        else None,
-        "gender": dict(Counter(gender for _, gender, _ in people if gender).most_common()),
-        "nationality": dict(places.most_common()),
-    }
+@dataclass(frozen=True)
+class Breakdowns:
+    """A table is empty where the answers lack the columns for it."""
+
+    by_class: pd.DataFrame
+    by_concept: pd.DataFrame
+    by_question: pd.DataFrame
+    hardest_questions: pd.DataFrame
+    most_confused: pd.DataFrame
+    hedging: pd.DataFrame
+    response_times: pd.DataFrame
+    by_position: pd.DataFrame
+    by_device: pd.DataFrame
+    against_machine: pd.DataFrame
+    flagged: pd.DataFrame
 
 
-def _records(answers: Answers, groups: Grouping, names: Iterable[str], **more: Any) -> list[Record]:
-    """Each group's labels, size and mean score, in the order of the labels."""
-    labels = [name for name in names if answers.has(name)]
-    columns = {
-        **{name: answers[name].at(groups.first) for name in labels},
-        "n": groups.count().astype(int).tolist(),
-        "mean": groups.mean(answers.percent()).tolist(),
-        **more,
-    }
-    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return sorted(records, key=lambda record: [record[name] for name in labels])
+def breakdowns_of(answers: pd.DataFrame, scoring: Scoring) -> Breakdowns:
+    by_question = _by_item(answers, "question_id", ["question", "method", "concept"])
+    return Breakdowns(
+        by_class=_by_class(answers),
+        by_concept=_by_item(answers, "concept_id", ["method", "class", "concept"]),
+        by_question=by_question,
+        hardest_questions=_hardest(by_question),
+        most_confused=_most_confused(answers, scoring),
+        hedging=_hedging(answers),
+        response_times=_response_times(answers),
+        by_position=_by_position(answers, scoring),
+        by_device=_by_device(answers),
+        against_machine=_against_machine(answers),
+        flagged=_flagged(answers),
+    )
 
 
-def _machine(answers: Answers, groups: Grouping) -> dict[str, list[float | None]]:
-    if not answers.has("machine_score"):
-        return {}
-    means = groups.mean(100 * answers["machine_score"].numbers()).tolist()
-    return {"machine": [None if np.isnan(mean) else mean for mean in means]}
+def _lacks(answers: pd.DataFrame, *columns: str) -> bool:
+    return answers.empty or any(column not in answers for column in columns)
 
 
-def _by_class(answers: Answers) -> list[Record]:
-    names = ("class", "model", "method")
-    return _records(answers, answers.by(*names), names)
+def _scores(answers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return answers.groupby(keys)["percent"].agg(["size", "mean"]).rename(columns={"size": "n"})
 
 
-def _by_concept(answers: Answers) -> list[Record]:
-    groups = answers.by_concept()
-    return _records(answers, groups, ("method", "class", "concept"), **_machine(answers, groups))
+def _by_class(answers: pd.DataFrame) -> pd.DataFrame:
+    if _lacks(answers, "class"):
+        return pd.DataFrame()
+    return _scores(answers, present(answers, ["class", "model", "method"])).reset_index()
 
 
-def _by_question(answers: Answers) -> list[Record]:
-    groups = answers.by_question()
-    return _records(answers, groups, ("question", "method", "concept"), **_machine(answers, groups))
+def _by_item(answers: pd.DataFrame, key: str, labels: list[str]) -> pd.DataFrame:
+    """By concept or by question, in the order of the labels."""
+    if _lacks(answers, key):
+        return pd.DataFrame()
+    labels = present(answers, labels)
+    names = answers[[key, *labels]].drop_duplicates(key).set_index(key)
+    items = names.join(_scores(answers, [key]))
+    if "machine_score" in answers:
+        items["machine"] = 100 * answers.groupby(key)["machine_score"].mean(skipna=False)
+    return items.sort_values([*labels, key]).reset_index(drop=True)
 
 
-def _worst(records: list[Record], key: Callable[[Record], float]) -> list[Record]:
-    """Only of those that were ever missed."""
-    enough = [one for one in records if one["n"] >= FEWEST_ANSWERS] or records
-    return [one for one in sorted(enough, key=key) if key(one) < 100][:SHOWN]
+def _often_met(items: pd.DataFrame) -> pd.DataFrame:
+    is_often_met = items["n"] >= FEWEST_ANSWERS
+    return items[is_often_met] if is_often_met.any() else items
 
 
-def _tick_shares(answers: Answers) -> Floats:
-    """(n, 3): each answer's vote for each position, a half each if hedged."""
-    ticked = answers["ticked"]
-    marks = np.array([[str(place) in value for place in (1, 2, 3)] for value in ticked.values])
-    shares: Floats = (marks / marks.sum(1, keepdims=True))[ticked.codes]
-    return shares
+def _hardest(by_question: pd.DataFrame) -> pd.DataFrame:
+    if by_question.empty:
+        return by_question
+    questions = _often_met(by_question)
+    return questions[questions["mean"] < 100].sort_values("mean", kind="stable").head(SHOWN)
 
 
-def _confusions(answers: Answers) -> list[Record]:
+def _votes(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
+    """Answers x positions: each answer's one vote, shared between the groups that it ticked."""
+    ticked = answers["ticked"].cat
+    is_ticked = np.array(
+        [
+            [str(position) in ticks.split("+") for position in scoring.positions]
+            for ticks in ticked.categories
+        ]
+    )
+    shares = 100 * is_ticked / is_ticked.sum(axis=1, keepdims=True)
+    return pd.DataFrame(shares[ticked.codes], answers.index, scoring.positions)
+
+
+def _most_confused(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
     """Of the times that one concept was right and the other offered, the share of votes lost."""
-    names = sorted({name for group in GROUPS for name in answers[group].values})
-    number = {name: place for place, name in enumerate(names)}
-    shown = np.column_stack(
-        [np.array([number[v] for v in answers[g].values])[answers[g].codes] for g in GROUPS]
+    columns = group_columns(scoring)
+    if _lacks(answers, *columns, "right_group", "ticked"):
+        return pd.DataFrame()
+    names = sorted({name for column in columns for name in answers[column].cat.categories})
+    shown = np.column_stack([answers[c].cat.set_categories(names).cat.codes for c in columns])
+    is_right = answers[["right_group"]].to_numpy() == np.array(scoring.positions)
+    right, wrong = shown[is_right].repeat(scoring.groups - 1), shown[~is_right]
+    offers = pd.DataFrame(
+        {
+            "first": np.minimum(right, wrong),
+            "second": np.maximum(right, wrong),
+            "vote": _votes(answers, scoring).to_numpy()[~is_right],
+        }
     )
-    is_right = answers["right_group"].numbers()[:, None] == (1, 2, 3)
-    right, wrong = shown[is_right].repeat(2), shown[~is_right]
-    first, second = np.minimum(right, wrong), np.maximum(right, wrong)
-    pairs = group_by(first, second)
-    rates, counts = 100 * pairs.mean(_tick_shares(answers)[~is_right]), pairs.count()
-    records = [
-        {"concepts": [names[first[row]], names[second[row]]], "n": int(n), "confused": float(rate)}
-        for row, n, rate in zip(pairs.first, counts, rates, strict=True)
-    ]
-    return _worst(records, lambda one: 100 - one["confused"])
+    pairs = offers.groupby(["first", "second"]).agg(n=("vote", "size"), confused=("vote", "mean"))
+    pairs = _often_met(pairs)
+    worst = pairs[pairs["confused"] > 0].sort_values("confused", ascending=False, kind="stable")
+    worst = worst.head(SHOWN)
+    worst["concepts"] = [[names[first], names[second]] for first, second in worst.index]
+    return worst.reset_index()[["concepts", "n", "confused"]]
 
 
-def _hedging(answers: Answers) -> list[Record]:
-    groups = answers.by("method")
-    hedged = 100 * groups.mean(answers["ticked"].where(lambda value: len(value) > 1))
-    return _records(answers, groups, ["method"], hedged=hedged.tolist())
+def _hedging(answers: pd.DataFrame) -> pd.DataFrame:
+    if _lacks(answers, "ticked"):
+        return pd.DataFrame()
+    is_hedged = answers["ticked"].str.contains("+", regex=False)
+    hedged = 100 * is_hedged.groupby(answers["method"]).mean()
+    return _scores(answers, ["method"]).assign(hedged=hedged).reset_index()
 
 
-def _response_times(answers: Answers) -> list[Record]:
-    timed = answers.take(answers["response_ms"].where(lambda value: value is not None))
-    groups, seconds = timed.by("method"), timed["response_ms"].numbers() / 1000
+def _response_times(answers: pd.DataFrame) -> pd.DataFrame:
+    if _lacks(answers, "response_ms"):
+        return pd.DataFrame()
+    timed = answers[["method", "percent", "response_ms"]].dropna()
     quartiles = [
-        np.percentile(seconds[groups.index == one], (25, 50, 75)).tolist()
-        for one in range(len(groups))
+        np.percentile(times / 1000, (25, 50, 75)).tolist()
+        for _, times in timed.groupby("method")["response_ms"]
     ]
-    return _records(timed, groups, ["method"], seconds_quartiles=quartiles)
+    return _scores(timed, ["method"]).assign(seconds_quartiles=quartiles).reset_index()
 
 
-def _by_position(answers: Answers) -> list[Record]:
+def _by_position(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
     """Means and intervals are over players."""
-    cells = answers.by("participant", "right_group")
-    means, places = cells.mean(answers.percent()), answers["right_group"].numbers()[cells.first]
-    votes = 100 * _tick_shares(answers).mean(0) if answers.has("ticked") else None
-    return [
-        {
-            "position": place,
-            "players": len(own),
-            "mean": float(own.mean()),
-            "ci": interval(own),
-            "ticked": None if votes is None else float(votes[place - 1]),
-        }
-        for place in (1, 2, 3)
-        if len(own := means[places == place])
-    ]
+    if _lacks(answers, "right_group"):
+        return pd.DataFrame()
+    means = answers.groupby(["right_group", "participant"])["percent"].mean()
+    positions = _over_players(means.droplevel("participant"))
+    positions["ticked"] = _votes(answers, scoring).mean() if "ticked" in answers else None
+    return positions.reset_index(names="position")
 
 
-def _by_device(answers: Answers) -> list[Record]:
+def _by_device(answers: pd.DataFrame) -> pd.DataFrame:
     """Each device against the most common one, by Welch's test on players' overall means."""
-    players = answers.by("participant")
-    means, devices = players.mean(answers.percent()), answers["device"].at(players.first)
-    samples = {
-        device: means[[one == device for one in devices]]
-        for device, _ in Counter(filter(None, devices)).most_common(10)
-    }
-    usual = next(iter(samples), None)
-    return [
-        {
-            "device": device,
-            "players": len(own),
-            "mean": float(own.mean()),
-            "ci": interval(own),
-            "p": None if usual is None or device == usual else welch(own, samples[usual]).p,
-        }
-        for device, own in samples.items()
-    ]
-
-
-def _against_machine(answers: Answers) -> list[Record]:
-    """On the very questions that people answered. r is Pearson's, over concepts."""
-    known = answers.take(answers["machine_score"].where(lambda value: value is not None))
-    groups, concepts = known.by("method"), known.by_concept()
-    both = np.array([concepts.mean(known[name].numbers()) for name in ("score", "machine_score")])
-    correlations = []
-    for method in range(len(groups)):
-        own = both[:, groups.index[concepts.first] == method]
-        varies = own.shape[1] > 2 and np.ptp(own, axis=1).min() > 1e-9
-        correlations.append(float(np.corrcoef(own)[0, 1]) if varies else None)
-    return _records(known, groups, ["method"], **_machine(known, groups), r=correlations)
-
-
-def _flags(answers: Answers) -> list[Record]:
-    timed = answers.take(answers["response_ms"].where(lambda value: value is not None))
-    players = timed.by("participant")
-    order, ends = np.argsort(players.index, kind="stable"), players.count().cumsum().astype(int)
-    times, ticks = (
-        timed["response_ms"].numbers()[order].tolist(),
-        timed["ticked"].codes[order].tolist(),
+    if _lacks(answers, "device") or answers["device"].isna().all():
+        return pd.DataFrame()
+    players = answers.groupby("participant").agg(
+        device=("device", "first"), mean=("percent", "mean")
     )
-    return [
-        {"participant": name, "flags": flags}
-        for name, start, end in zip(
-            timed["participant"].at(players.first), [0, *ends], ends, strict=False
-        )
-        if (flags := flags_of(times[start:end], ticks[start:end]))
+    common = players["device"].dropna().astype(object).value_counts().head(MOST_DEVICES).index
+    means = players[players["device"].isin(common)].set_index("device")["mean"]
+    usual, *others = (means[means.index == device] for device in common)
+    devices = _over_players(means).loc[common]
+    devices["p"] = [None, *(welch(other, usual).p for other in others)]
+    return devices.reset_index(names="device")
+
+
+def _over_players(means: pd.Series) -> pd.DataFrame:
+    """From players' means, each under the name of its group."""
+    groups = means.groupby(level=0)
+    summaries = pd.DataFrame({"players": groups.size(), "mean": groups.mean()})
+    summaries["ci"] = pd.Series([interval(group) for _, group in groups], summaries.index)
+    return summaries
+
+
+def _against_machine(answers: pd.DataFrame) -> pd.DataFrame:
+    """On the very questions that people answered. r is Pearson's, over concepts."""
+    if _lacks(answers, "machine_score"):
+        return pd.DataFrame()
+    known = answers[["method", "concept_id", "percent", "machine_score"]].dropna()
+    concepts = known.groupby(["method", "concept_id"]).mean()
+    methods = _scores(known, ["method"])
+    methods["machine"] = 100 * known.groupby("method")["machine_score"].mean()
+    methods["r"] = [
+        _correlation(means["percent"], means["machine_score"])
+        for _, means in concepts.groupby("method")
     ]
+    return methods.reset_index()
 
 
-_BREAKDOWNS: dict[str, tuple[Callable[[Answers], list[Record]], tuple[str, ...]]] = {
-    "by_class": (_by_class, ("class",)),
-    "by_concept": (_by_concept, ("concept",)),
-    "by_question": (_by_question, ("question",)),
-    "most_confused": (_confusions, (*GROUPS, "right_group", "ticked")),
-    "hedging": (_hedging, ("ticked",)),
-    "response_times": (_response_times, ("response_ms",)),
-    "by_position": (_by_position, ("right_group",)),
-    "by_device": (_by_device, ("device",)),
-    "against_machine": (_against_machine, ("machine_score",)),
-    "flagged": (_flags, ("response_ms", "ticked")),
-}
+def _correlation(first: pd.Series, second: pd.Series) -> float | None:
+    return first.corr(second) if len(first) > 2 and varies(first) and varies(second) else None
+
+
+def _flagged(answers: pd.DataFrame) -> pd.DataFrame:
+    if _lacks(answers, "response_ms", "ticked"):
+        return pd.DataFrame()
+    timed = answers[["participant", "response_ms", "ticked"]].dropna()
+    times, ticks = timed["response_ms"].to_numpy(), timed["ticked"].cat.codes.to_numpy()
+    rows_of = timed.groupby("participant").indices
+    flagged = []
+    for participant in timed["participant"].unique():
+        rows = rows_of[participant]
+        if flags := flags_of(times[rows].tolist(), ticks[rows].tolist()):
+            flagged.append((participant, flags))
+    return pd.DataFrame(flagged, columns=["participant", "flags"])

@@ -15,15 +15,25 @@ SHARED = {
     "model": "The network that the concepts explain.",
     "layer": "Its layer.",
 }
+OF_A_PLAYER = (
+    "participant",
+    "expert",
+    "finished",
+    "failed_checks",
+    "device",
+    "simulated",
+    "sample",
+)
+OF_A_QUESTION = ("method", "concept", "question", "class", "model", "layer")
 
 
-def _columns(*shared: str, **own: str) -> dict[str, str]:
-    return {**{name: SHARED[name] for name in shared}, **own}
+def _columns(*shared: str, **meanings: str) -> dict[str, str]:
+    return {name: SHARED[name] for name in shared} | meanings
 
 
 ANSWERS = _columns(
-    *("participant", "expert", "finished", "failed_checks", "device", "simulated", "sample"),
-    *("method", "concept", "question", "class", "model", "layer"),
+    *OF_A_PLAYER,
+    *OF_A_QUESTION,
     group_1="The concept that was shown as group 1, at the top.",
     group_2="The concept that was shown as group 2.",
     group_3="The concept that was shown as group 3.",
@@ -36,7 +46,7 @@ ANSWERS = _columns(
     answered_at="When the server stored the answer, in UTC.",
 )
 PARTICIPANTS = _columns(
-    *("participant", "expert", "finished", "failed_checks", "device", "simulated", "sample"),
+    *OF_A_PLAYER,
     exclusion="Why the player is not analysed: unfinished, attention checks or below chance.",
     answers="The number of scored questions answered.",
     points="The sum of their scores.",
@@ -49,7 +59,9 @@ PARTICIPANTS = _columns(
     finished_at="When the last answer was stored, in UTC.",
 )
 QUESTIONS = _columns(
-    *("simulated", "sample", "method", "concept", "question", "class", "model", "layer"),
+    "simulated",
+    "sample",
+    *OF_A_QUESTION,
     distractor_1="The first wrong concept.",
     distractor_2="The second wrong concept.",
     example_image="The example's image: NAME stands for tiles/NAME.jpg in the data folder.",
@@ -60,3 +72,12 @@ QUESTIONS = _columns(
     machine_score="The machine player's score, where there are embeddings. Not a human result.",
 )
 TABLES = {"answers": ANSWERS, "participants": PARTICIPANTS, "questions": QUESTIONS}
+
+
+def entries() -> list[tuple[str, str, str]]:
+    """Each table's name, with each of its columns and that column's meaning."""
+    return [
+        (table, column, meaning)
+        for table, meanings in TABLES.items()
+        for column, meaning in meanings.items()
+    ]

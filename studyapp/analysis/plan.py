@@ -1,37 +1,54 @@
 """The analysis plan that publishing freezes."""
 
-UNFINISHED, INATTENTIVE, BELOW_CHANCE = "unfinished", "attention checks", "below chance"
+from studyapp.tasks.scoring import MATCHING, Scoring
+
+# Why a player is left out.
+UNFINISHED = "unfinished"
+INATTENTIVE = "attention checks"
+BELOW_CHANCE = "below chance"
+MARKED = "marked as not analysed"  # in a file, for no reason that it shows
+
 TESTS = (
     "The unit of the table is one player's mean score on one method, in percent. Welch's two-sided "
     "tests compare methods among experts, non-experts and everyone, and experts with non-experts "
-    "within each method; the paired test is given beside them. The verdict rests on a 95% interval "
-    "that is cluster-robust by player and by concept, with Satterthwaite's degrees of freedom. "
+    "within each method; the paired test is given beside them. A 95% interval that is "
+    "cluster-robust by player and by concept, with Satterthwaite's degrees of freedom, gives the "
+    "difference on the study's own classes; with one class, it is the verdict. With two classes "
+    "or more, the verdict treats classes as sampled too: it is the t-test on the classes' "
+    "differences, with the players' covariance added, and widened to hold the first interval. "
     "With three methods or more, p-values are corrected by Holm's method."
 )
+# Stands in the frozen plans of the studies that were published before classes counted as sampled.
+FIXED_CLASSES = "The verdict rests on a 95% interval that is cluster-robust by player"
 
 
-def exclusions_of(below_chance: bool, checks: int, forgiven: int) -> list[str]:
+def fixes_classes(frozen_plan: str) -> bool:
+    """Whether a plan registered the interval on the study's own classes as its result."""
+    return FIXED_CLASSES in frozen_plan
+
+
+def exclusions_of(
+    below_chance: bool, checks: int, forgiven: int, scoring: Scoring = MATCHING
+) -> list[str]:
     """Whom the analysis leaves out, each to follow "players who"."""
-    failed = f"more than {forgiven}" if forgiven else "any"
-    return [
-        "did not finish",
-        *["scored under 1/3 overall"] * below_chance,
-        *[f"failed {failed} of the attention checks"] * (checks > forgiven),
-    ]
+    rules = ["did not finish"]
+    if below_chance:
+        rules.append(f"scored under {scoring.chance} overall")
+    if checks > forgiven:
+        failed = f"more than {forgiven}" if forgiven else "any"
+        rules.append(f"failed {failed} of the attention checks")
+    return rules
 
 
-def plan_of(below_chance: bool, checks: int, forgiven: int) -> str:
-    whom = ", or who ".join(exclusions_of(below_chance, checks, forgiven))
+def plan_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring = MATCHING) -> str:
+    whom = ", or who ".join(exclusions_of(below_chance, checks, forgiven, scoring))
     return f"{TESTS} Players who {whom} are left out; all finished games are reported too."
 
 
-def exclusion(
-    finished: bool, failed_checks: bool, points: float, answers: int, below_chance: bool
-) -> str:
+def exclusion(finished: bool, failed_checks: bool, below_chance: bool) -> str:
     """Why a player is left out of the analysis, or nothing."""
     if not finished:
         return UNFINISHED
     if failed_checks:
         return INATTENTIVE
-    # Half points are exact in binary, so a player exactly at chance stays in.
-    return BELOW_CHANCE * (below_chance and 3 * points < answers)
+    return BELOW_CHANCE if below_chance else ""

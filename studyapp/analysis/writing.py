@@ -26,35 +26,34 @@ def write_csv(path: Path, table: Table) -> None:
 
 
 def write_xlsx(path: Path, tables: Mapping[str, Table]) -> None:
-    """A table that is longer than a sheet goes on in the next."""
+    """A table that is longer than a sheet goes on in the next: "answers", "answers 2"."""
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
     with Workbook(path, options) as book:
-        bold = book.add_format({"bold": True})
         for name, table in tables.items():
-
-            def new_sheet(
-                title: str, columns: Sequence[str] = table.columns
-            ) -> dict[type, Callable[..., object]]:
-                sheet = book.add_worksheet(title)
-                sheet.freeze_panes(1, 0)
-                sheet.set_column(0, len(columns) - 1, 14)
-                sheet.write_row(0, 0, columns, bold)
-                number = sheet.write_number
-                return {
-                    str: sheet.write_string,
-                    bool: sheet.write_boolean,
-                    int: number,
-                    float: number,
-                }
-
-            writers = new_sheet(name)
+            writers = _new_sheet(book, name, table.columns)
             for count, row in enumerate(table.rows(str)):
-                page, line = divmod(count, SHEET_ROWS - 1)
-                if page and not line:
-                    writers = new_sheet(f"{name} {page + 1}")
+                full_sheets, line = divmod(count, SHEET_ROWS - 1)
+                if full_sheets and not line:
+                    writers = _new_sheet(book, f"{name} {full_sheets + 1}", table.columns)
                 for place, cell in enumerate(row):
                     if cell is not None and cell != "":
                         writers[type(cell)](line + 1, place, cell)
+
+
+def _new_sheet(
+    book: Workbook, name: str, columns: Sequence[str]
+) -> dict[type, Callable[..., object]]:
+    """Writes the header, and gives the sheet's writer for each type of cell."""
+    sheet = book.add_worksheet(name)
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(columns) - 1, 14)
+    sheet.write_row(0, 0, columns, book.add_format({"bold": True}))
+    return {
+        str: sheet.write_string,
+        bool: sheet.write_boolean,
+        int: sheet.write_number,
+        float: sheet.write_number,
+    }
 
 
 def write_json(path: Path, tables: Mapping[str, Table]) -> None:

@@ -9,27 +9,28 @@ from django.template.loader import render_to_string
 from django.utils.text import get_text_list
 
 from extraction.bundle import write_whole
-from studyapp.analysis import codebook, formats, plots, wording
+from studyapp.analysis import codebook
 from studyapp.analysis.plan import exclusions_of
+from studyapp.analysis.presentation import plots, sentences
+from studyapp.analysis.presentation.json_report import as_json
+from studyapp.analysis.presentation.table_files import as_latex, as_markdown
 from studyapp.analysis.report import Report
 from studyapp.analysis.writing import Table, write_csv, write_json, write_xlsx
 from studyapp.exporting.names import GROUPS
 from studyapp.exporting.results import Results
 from studyapp.exporting.tables import Data
+from studyapp.game.dealing import Kind
 from studyapp.game.material import UNSTATED
 from studyapp.models import Study
 from studyapp.services.publishing import frozen_design
 
 TEXTS = {
-    "table.tex": formats.as_latex,
-    "table.md": formats.as_markdown,
-    "results.json": formats.as_json,
+    "table.tex": as_latex,
+    "table.md": as_markdown,
+    "results.json": as_json,
 }
 OF_A_REPORT = (*TEXTS, *GROUPS["Figures"])
-CODEBOOK = Table(
-    ("table", "column", "meaning"),
-    lambda _: [(name, *entry) for name, own in codebook.TABLES.items() for entry in own.items()],
-)
+CODEBOOK = Table(("table", "column", "meaning"), lambda _: codebook.entries())
 
 
 def write(data: Data, folder: Path, names: Sequence[str]) -> None:
@@ -54,9 +55,8 @@ def write(data: Data, folder: Path, names: Sequence[str]) -> None:
         elif name == "methods.md":
             path.write_text(_methods_paragraph(study, results.report), encoding="utf-8")
         else:
-            path.write_text(
-                render_to_string(f"exports/{name}.txt", {"study": study}), encoding="utf-8"
-            )
+            context = {"study": study, "chance": data.scoring.chance}
+            path.write_text(render_to_string(f"exports/{name}.txt", context), encoding="utf-8")
 
 
 def write_of_report(report: Report, path: Path) -> None:
@@ -68,30 +68,41 @@ def write_of_report(report: Report, path: Path) -> None:
 
 def _methods_paragraph(study: Study, report: Report) -> str:
     design = frozen_design(study)
-    scored = [one for one in design["questions"] if one["kind"] == "scored"]
-    rules = (
-        design[name] for name in ("excludes_below_chance", "attention_checks", "checks_forgiven")
+    scored = [question for question in design["questions"] if question["kind"] == Kind.SCORED]
+    exclusions = exclusions_of(
+        design["excludes_below_chance"],
+        design["attention_checks"],
+        design["checks_forgiven"],
+        report.scoring,
     )
-    sets = study.concept_sets.values_list("method", "model", "layer")
+    networks, plain_methods = [], []
+    for method, model, layer in study.concept_sets.values_list("method", "model", "layer"):
+        if model == UNSTATED:
+            plain_methods.append(method.upper())
+        else:
+            networks.append(f"{model} (layer {layer})")
     ranks = design["patch_ranks"].values()
+    classes = {question["class_name"] for question in scored}
     context = {
         "study": study,
         "design": design,
         "report": report,
-        "started": report.finished + len(report.unfinished) + (report.withdrawn or 0),
-        "experts": len(report.table.samples["experts"][report.methods[0]]),
+        "experts": len(report.table.samples["experts"]),
         "methods": study.listed_methods,
-        "classes": _listed(one["class_name"] for one in scored),
-        "networks": _listed(f"{a} (layer {b})" for _, a, b in sets if a != UNSTATED),
-        "plain": _listed(name.upper() for name, a, _ in sets if a == UNSTATED),
+        "classes": _listed(classes),
+        "class_count": len(classes),
+        "networks": _listed(networks),
+        "plain_methods": _listed(plain_methods),
         "ranks": " to ".join(map(str, sorted({min(ranks), max(ranks)}))),
-        "concepts": len({one["groups"][0]["concept"] for one in scored}),
-        "each": design["questions_per_game"] // len(design["methods"]),
+        "concepts": len({question["groups"][0]["concept"] for question in scored}),
+        "questions_a_method": design["questions_per_game"] // len(design["methods"]),
         "practice": design["practice"] * len(design["methods"]),
-        "exclusions": ", or who ".join(exclusions_of(*rules)),
-        "banners": wording.banners(report),
+        "exclusions": ", or who ".join(exclusions),
+        "banners": sentences.banners(report),
     }
-    return render_to_string("exports/methods.md", context)
+    # The template has a line for each sentence, and an empty line between paragraphs.
+    paragraphs = render_to_string("exports/methods.md", context).split("\n\n")
+    return "\n\n".join(" ".join(text.split()) for text in paragraphs if text.strip()) + "\n"
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -104,8 +115,8 @@ def _write_psych_ds(study: Study, tables: dict[str, Table], folder: Path) -> Non
     value = re.sub("[^A-Za-z0-9]", "", study.slug) or "study"
     for name, table in tables.items():
         write_csv(folder / "data" / f"study-{value}_description-{name}_data.csv", table)
-    meanings = {name: text for own in codebook.TABLES.values() for name, text in own.items()}
-    marks = [wording.SIMULATED] * study.is_rehearsal + [wording.SAMPLE] * study.is_sample
+    meanings = {column: meaning for _, column, meaning in codebook.entries()}
+    marks = sentences.marks(study.is_rehearsal, study.is_sample)
     description = {
         "@context": "https://schema.org/",
         "@type": "Dataset",

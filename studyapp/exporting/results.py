@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
+
+import pandas as pd
 
 from studyapp.analysis import codebook
-from studyapp.analysis.answers import OPTIONAL, REQUIRED, Answers, code_rows
+from studyapp.analysis.answers import as_answers, categorical_frame, known_columns
 from studyapp.analysis.assumptions import Filters
-from studyapp.analysis.report import Context, Report, analyse
+from studyapp.analysis.context import Context, Person
+from studyapp.analysis.plan import fixes_classes
+from studyapp.analysis.report import Report, analyse
 from studyapp.analysis.writing import Escape, Table
-from studyapp.exporting.tables import Data
+from studyapp.exporting.tables import Data, question_cells
 from studyapp.game.pilots import machine_score, shape_score
 from studyapp.game.pool import Drawn
-from studyapp.models import Study
+from studyapp.models import State, Study
 from studyapp.services.auditing import embeddings_of, stored_questions
 from studyapp.services.database import snapshot
 from studyapp.services.library import concepts_by_label
+from studyapp.services.publishing import frozen_design
 
 
 def analyse_study(study: Study, filters: Filters = Filters()) -> Report:
@@ -40,38 +46,43 @@ class Results:
 
     @cached_property
     def report(self) -> Report:
+        return analyse(self._answers(), self._context(), self.filters)
+
+    def _answers(self) -> pd.DataFrame:
         """From the very rows that are exported, so that `analyze --csv` finds the same."""
-        study, table = self.study, self.data.answers
-        places = {name: table.columns.index(name) for name in REQUIRED + OPTIONAL}
-        columns = code_rows(places, table.rows(str))
+        table, columns = self.data.answers, known_columns(self.data.scoring)
+        known_cells = itemgetter(*map(table.columns.index, columns))
+        answers = as_answers(categorical_frame(map(known_cells, table.rows(str)), columns))
         if any(score is not None for score in self.machine_scores.values()):
-            questions = columns["question"]
-            columns["machine_score"] = questions.recode(
-                [self.machine_scores[q] for q in questions.values]
-            )
-        context = Context(
-            study.methods,
-            study.excludes_below_chance,
-            study.is_rehearsal,
-            study.is_sample,
-            study.players_declined,
-            study.players_withdrawn,
-            {
-                one["participant"]: (one["age"], one["gender"], one["nationality"])
-                for one in self.data.players.values()
+            answers["machine_score"] = answers["question"].map(self.machine_scores).astype(float)
+        return answers
+
+    def _context(self) -> Context:
+        study = self.study
+        frozen_plan = "" if study.state == State.DRAFT else frozen_design(study)["analysis_plan"]
+        return Context(
+            scoring=self.data.scoring,
+            methods=study.methods,
+            excludes_below_chance=study.excludes_below_chance,
+            plan_fixes_classes=fixes_classes(frozen_plan),
+            simulated=study.is_rehearsal,
+            sample=study.is_sample,
+            declined=study.players_declined,
+            withdrawn=study.players_withdrawn,
+            people={
+                player.participant: Person(player.age, player.gender, player.nationality)
+                for player in self.data.players.values()
             },
         )
-        return analyse(Answers(columns), context, self.filters)
 
     def _question_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
         for question in self.data.questions:
+            _, *distractors = question.groups
             yield (
-                *(
-                    self.study.is_rehearsal,
-                    self.study.is_sample,
-                    *self.data.about(question, escape),
-                ),
-                *(group["concept"] for group in question.groups[1:]),
+                self.study.is_rehearsal,
+                self.study.is_sample,
+                *question_cells(question, escape),
+                *(group["concept"] for group in distractors),
                 question.example,
                 *(" ".join(group["tiles"]) for group in question.groups),
                 shape_score(self.drawn[question.name]),

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import permutations
-from typing import Any
+from operator import attrgetter
+from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import Count, Q, Sum
@@ -14,104 +15,152 @@ from studyapp.analysis.plan import exclusion
 from studyapp.analysis.writing import Escape, Table
 from studyapp.game.dealing import Kind
 from studyapp.models import Participant, Question, Study, Trial
+from studyapp.tasks.scoring import MATCHING
 
 BATCH = 2000
-TICKS = {"".join(one): "+".join(one) for size in (1, 2) for one in permutations("123", size)}
+# In SQL, with the time as text: the ORM's conversions would double the export's time.
+SCORED_ANSWERS = """
+    SELECT p.id, t.question_id, t.layout, t.number, t.right_group, t.ticked, t.score,
+           t.response_ms, CAST(t.answered_at AS TEXT)
+    FROM studyapp_participant p JOIN studyapp_trial t ON t.participant_id = p.id
+    WHERE p.study_id = %s AND t.kind = 'scored' AND t.score IS NOT NULL
+    ORDER BY p.number, t.step
+"""
+
+
+class PlayerRow(NamedTuple):
+    """The columns of codebook.PARTICIPANTS."""
+
+    participant: str
+    expert: bool | None
+    finished: bool
+    failed_checks: bool
+    device: str | None
+    simulated: bool
+    sample: bool
+    exclusion: str
+    answers: int
+    points: float
+    checks_missed: int
+    age: int | None
+    gender: str
+    nationality: str
+    consent_version: int
+    consented_at: str | None
+    finished_at: str | None
+
+
+class Totals(NamedTuple):
+    answers: int = 0
+    points: float = 0.0
+    checks_missed: int = 0
 
 
 class Data:
     """Use it within one snapshot of the database."""
 
     def __init__(self, study: Study) -> None:
-        self.study = study
+        self.study, self.scoring = study, MATCHING
         self.answers = Table(list(codebook.ANSWERS), self._answer_rows)
-        self.participants = Table(list(codebook.PARTICIPANTS), self._participant_rows)
+        self.participants = Table(PlayerRow._fields, self._participant_rows)
 
     @cached_property
-    def players(self) -> dict[int, dict[str, Any]]:
-        """By key, with the columns of the participants' table."""
-        study, is_scored = self.study, Q(kind=Kind.SCORED)
-        trials = Trial.objects.filter(participant__study=study, score__isnull=False)
-        totals = trials.values_list("participant").annotate(
-            answers=Count("pk", filter=is_scored),
-            points=Sum("score", filter=is_scored, default=0.0),
-            missed=Count("pk", filter=Q(kind=Kind.CHECK, score__lt=1)),
+    def players(self) -> dict[int, PlayerRow]:
+        """By primary key."""
+        study, totals_of = self.study, self._totals()
+        stored = study.participants.order_by("number").values_list(
+            "pk",
+            "number",
+            "is_expert",
+            "device",
+            "age",
+            "gender",
+            "nationality",
+            "consent_version",
+            "consented_at",
+            "finished_at",
+            named=True,
         )
-        by_player = {key: rest for key, *rest in totals}
-        copied = ("age", "gender", "nationality", "consent_version")
-        read = ("pk", "number", "is_expert", "device", "consented_at", "finished_at", *copied)
         players = {}
-        for one in study.participants.order_by("number").values(*read):
-            answers, points, missed = by_player.get(one["pk"], (0, 0.0, 0))
-            finished, failed = one["finished_at"] is not None, missed > study.checks_forgiven
-            players[one["pk"]] = {
-                "participant": Participant.name_of(study, one["number"]),
-                "expert": one["is_expert"],
-                "finished": finished,
-                "failed_checks": failed,
-                "device": one["device"] or None,
-                "simulated": study.is_rehearsal,
-                "sample": study.is_sample,
-                "exclusion": exclusion(
-                    finished, failed, points, answers, study.excludes_below_chance
+        for player in stored:
+            totals = totals_of.get(player.pk, Totals())
+            finished = player.finished_at is not None
+            failed_checks = totals.checks_missed > study.checks_forgiven
+            is_low = self.scoring.is_below_chance(totals.points, totals.answers)
+            players[player.pk] = PlayerRow(
+                participant=Participant.name_of(study, player.number),
+                expert=player.is_expert,
+                finished=finished,
+                failed_checks=failed_checks,
+                device=player.device or None,
+                simulated=study.is_rehearsal,
+                sample=study.is_sample,
+                exclusion=exclusion(
+                    finished, failed_checks, is_low and study.excludes_below_chance
                 ),
-                "answers": answers,
-                "points": points,
-                "checks_missed": missed,
-                **{name: one[name] for name in copied},
-                **{name: _time(one[name]) for name in ("consented_at", "finished_at")},
-            }
+                answers=totals.answers,
+                points=totals.points,
+                checks_missed=totals.checks_missed,
+                age=player.age,
+                gender=player.gender,
+                nationality=player.nationality,
+                consent_version=player.consent_version,
+                consented_at=_time(player.consented_at),
+                finished_at=_time(player.finished_at),
+            )
         return players
 
     @cached_property
     def questions(self) -> list[Question]:
         return list(self.study.questions.filter(kind=Kind.SCORED).order_by("pk"))
 
-    def about(self, question: Question, escape: Escape) -> tuple[str, ...]:
-        """Its method, concept, name, class, model and layer. A concept starts with its method."""
-        topic = map(escape, (question.class_name, question.model, question.layer))
-        return question.method, question.groups[0]["concept"], question.name, *topic
+    def _totals(self) -> dict[int, Totals]:
+        is_scored = Q(kind=Kind.SCORED)
+        trials = Trial.objects.filter(participant__study=self.study, score__isnull=False)
+        sums = trials.values_list("participant").annotate(
+            answers=Count("pk", filter=is_scored),
+            points=Sum("score", filter=is_scored, default=0.0),
+            checks_missed=Count("pk", filter=Q(kind=Kind.CHECK, score__lt=1)),
+        )
+        return {key: Totals(*totals) for key, *totals in sums}
 
     def _participant_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
         for player in self.players.values():
-            yield list({**player, "nationality": escape(player["nationality"])}.values())
+            yield player._replace(nationality=escape(player.nationality))
 
     def _answer_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
-        leads = {key: tuple(one.values())[:7] for key, one in self.players.items()}
-        analysed = {key: not one["exclusion"] for key, one in self.players.items()}
-        shown = {
-            (question.pk, "".join(layout)): (
-                *self.about(question, escape),
-                *(question.groups[int(index)]["concept"] for index in layout),
+        """The columns of codebook.ANSWERS. Cells that many rows share are made once."""
+        cells_of = attrgetter(*codebook.OF_A_PLAYER)
+        player_cells = {key: cells_of(player) for key, player in self.players.items()}
+        is_analysed = {key: not player.exclusion for key, player in self.players.items()}
+        shown_cells = {
+            (question.pk, "".join(map(str, layout))): (
+                *question_cells(question, escape),
+                *(question.groups[index]["concept"] for index in layout),
             )
             for question in self.questions
-            for layout in permutations("012")
+            for layout in permutations(range(self.scoring.groups))
         }
-        # In SQL, with the time as text: the ORM's conversions would double the export's time.
         with connection.chunked_cursor() as cursor:
-            cursor.execute(
-                "SELECT p.id, t.question_id, t.layout, t.number, t.right_group, t.ticked, t.score, "
-                "t.response_ms, CAST(t.answered_at AS TEXT) "
-                "FROM studyapp_participant p JOIN studyapp_trial t ON t.participant_id = p.id "
-                "WHERE p.study_id = %s AND t.kind = 'scored' AND t.score IS NOT NULL "
-                "ORDER BY p.number, t.step",
-                [self.study.pk],
-            )
+            cursor.execute(SCORED_ANSWERS, [self.study.pk])
             while rows := cursor.fetchmany(BATCH):
-                yield from [
-                    leads[player]
-                    + shown[question, layout]
-                    + (
-                        analysed[player],
-                        number,
+                for player, question, layout, trial, right, ticked, score, ms, time in rows:
+                    answer_cells = (
+                        is_analysed[player],
+                        trial,
                         right,
-                        TICKS[ticked],
+                        "+".join(ticked),
                         score,
                         ms,
-                        f"{at[:10]}T{at[11:19]}Z",
+                        f"{time[:10]}T{time[11:19]}Z",
                     )
-                    for player, question, layout, number, right, ticked, score, ms, at in rows
-                ]
+                    yield player_cells[player] + shown_cells[question, layout] + answer_cells
+
+
+def question_cells(question: Question, escape: Escape) -> tuple[str, ...]:
+    """The columns of codebook.OF_A_QUESTION. A concept starts with its method, so is no formula."""
+    topic = map(escape, (question.class_name, question.model, question.layer))
+    return question.method, question.groups[0]["concept"], question.name, *topic
 
 
 def _time(value: datetime | None) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from studyapp.analysis.assumptions import DEFAULTS, LABELS, Filters, plan_and_spread
+from studyapp.analysis.assumptions import DEFAULTS, DF_NAMES, LABELS, Assumptions, Filters
 from studyapp.errors import StudyError
 from studyapp.forms.base import Plain
 
@@ -18,7 +18,8 @@ class FilterForm(Plain, forms.Form):
     )
 
     def filters(self) -> Filters:
-        return Filters(*(self.cleaned_data[name] for name in ("expertise", "class", "model")))
+        chosen = self.cleaned_data
+        return Filters(chosen["expertise"], chosen["class"], chosen["model"])
 
 
 class StudyFilterForm(FilterForm):
@@ -45,15 +46,21 @@ class UploadForm(FilterForm):
 
 
 class PlannerForm(Plain, forms.Form):
+    """Once it is valid, `assumed` holds the arguments of `planner_answer`."""
+
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         for name, default in DEFAULTS.items():
             kind = forms.IntegerField if isinstance(default, int) else forms.FloatField
             self.fields[name] = kind(label=LABELS[name])
+        for name in DF_NAMES.values():  # from a pilot's results page
+            self.fields[name] = forms.FloatField(
+                required=False, min_value=1, max_value=10**9, widget=forms.HiddenInput
+            )
 
     def clean(self) -> None:
         if not self.errors:
             try:
-                self.assumed = plan_and_spread(self.cleaned_data)
+                self.assumed = [Assumptions.from_figures(self.cleaned_data)]
             except StudyError as error:
                 raise forms.ValidationError(str(error)) from error

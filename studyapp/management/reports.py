@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from studyapp.analysis.assumptions import Filters
+from studyapp.analysis.context import Context
 from studyapp.analysis.reading import read_answers
-from studyapp.analysis.report import Context, Report, analyse
+from studyapp.analysis.report import Report, analyse
 from studyapp.errors import StudyError
 from studyapp.exporting.results import analyse_study
 from studyapp.management.base import StudyCommand
 from studyapp.services.studies import get_study
+
+IN_ASCII = str.maketrans({"±": "+/-", "–": "-"})
 
 
 class ReportCommand(StudyCommand):
@@ -30,3 +33,10 @@ class ReportCommand(StudyCommand):
             context = Context(excludes_below_chance=not options["keep_below_chance"])
             return analyse(read_answers(options["csv"]), context, filters)
         return analyse_study(get_study(options["slug"]), filters) if options["slug"] else None
+
+    def show(self, text: str) -> None:
+        try:
+            self.stdout.write(text)
+        except UnicodeEncodeError:  # a terminal that lacks some of the letters
+            plain = text.translate(IN_ASCII).encode("ascii", "backslashreplace")
+            self.stdout.write(plain.decode())

@@ -2,23 +2,30 @@
 
 import csv
 import hashlib
+import html
 import io
 import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import zipfile
+from itertools import combinations, product
+from pathlib import Path
 
+import numpy as np
 import pytest
 from django.core.management import CommandError
 from python_calamine import CalamineWorkbook
 
+from benchmarks.simulated_studies import Design, Truth, simulate
 from studyapp.analysis import codebook, writing
 from studyapp.exporting.names import FILES
 from studyapp.models import Participant, Study, Trial
 
+FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 STUDY_ONLY = ("declined", "withdrawn", "demographics")
 
 
@@ -159,31 +166,146 @@ def test_filters_narrow_the_answers_but_not_the_exclusions(rehearsal, analyze, a
     assert f"{daisies['table']['overall']['abc']['mean']:.2f} ±" in page
 
 
-@pytest.mark.parametrize(
-    ("program", "script"), [("Rscript", "recompute.R"), (sys.executable, "recompute.py")]
+@pytest.fixture(
+    params=[("Rscript", "recompute.R"), (sys.executable, "recompute.py")], ids=["R", "py"]
 )
-def test_the_exported_scripts_recompute_the_table(
-    rehearsal, command, analyze, tmp_path, program, script
-):
-    if not shutil.which(program):
+def script(request):
+    """The program that runs an exported script, and that script's name."""
+    if not shutil.which(request.param[0]):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("R is not installed")
-    command("export", "dry", "--out", tmp_path, "--only", "answers.csv", script)
-    output = subprocess.run(
-        [program, script], cwd=tmp_path, capture_output=True, text=True, check=True
-    ).stdout
-    ours = analyze("dry")
+    return request.param
+
+
+def output_of(*command, cwd):
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True).stdout
+
+
+def assert_recomputed(output, ours):
+    def figures(start):
+        line = re.search(rf"^{start}:? (.*)", output, re.MULTILINE)[1]
+        return [float(word) for word in re.findall(r"-?\d[-+.e\d]*", line)]
+
     for row, cells in ours["table"].items():
         for method, cell in cells.items():
-            theirs = re.search(rf"^ *{row} +{method} (.*)", output, re.MULTILINE)[1].split()
-            assert list(map(float, theirs)) == pytest.approx(list(cell.values()), rel=1e-8)
-    for family in ("abc_vs_craft", "experts_vs_non_experts"):
-        for row, test in ours[f"welch_{family}"].items():
-            line = re.search(
-                rf"{family.replace('_vs_', ' vs ')} {row}: t = (.*), df = (.*), p = (.*)", output
-            )
-            assert list(map(float, line.groups())) == pytest.approx(
-                [test["t"], test["df"], test["p"]], rel=1e-8
-            )
+            assert figures(f"{row} {method}") == pytest.approx(list(cell.values()), rel=1e-8)
+    pairs = list(combinations(ours["methods"], 2))
+    for first, second in [*pairs, ("experts", "non_experts")]:
+        for row, test in ours[f"welch_{first}_vs_{second}"].items():
+            expected = [test["t"], test["df"], test["p"]]
+            assert figures(f"{first} vs {second} {row}") == pytest.approx(expected, rel=1e-8)
+    for (first, second), family in product(pairs, ("verdict", "on_these_classes")):
+        test = ours[f"{family}_{first}_vs_{second}"]
+        expected = [test["difference"], test["se"], test["df"], test["p"], *test["ci"]]
+        assert figures(f"{family.replace('_', ' ')} {first} vs {second}") == pytest.approx(
+            [*expected, test["p_holm"] or test["p"]], rel=1e-8
+        )
+
+
+def test_the_scripts_recompute_the_verdict_from_an_export_or_from_single_downloads(
+    rehearsal, command, analyze, analyst, tmp_path, script
+):
+    program, name = script
+    command("export", "dry", "--out", tmp_path / "export", "--only", "answers.csv", name)
+    output = output_of(program, name, cwd=tmp_path / "export")
+    assert_recomputed(output, analyze("dry"))
+
+    (downloads := tmp_path / "my downloads").mkdir()
+    for link in ("answers.csv", name):
+        response = analyst().get(f"/results/dry/{link}")
+        (downloads / response.filename).write_bytes(response.getvalue())
+    assert output_of(program, downloads / f"dry-{name}", cwd=tmp_path) == output
+
+
+def test_the_scripts_recompute_three_methods_on_unequal_classes_from_a_path(
+    study, command, analyze, tmp_path, script
+):
+    program, name = script
+    command("export", "pilot", "--out", tmp_path, "--only", name)
+    design = Design(classes=4, players=40, methods=3, unequal=True, dropouts=0.2)
+    answers = simulate(np.random.default_rng(0), design, Truth(lead=1, class_sd=0.5))
+    answers = answers[(answers["class"] != 0) | (answers["method"] != "ice")]
+    answers = answers.assign(
+        expert=answers["participant"] % 2 == 0, finished=True, failed_checks=False
+    )
+    answers.to_csv(tmp_path / "other.csv", index=False)
+    output = output_of(program, name, "other.csv", cwd=tmp_path)
+    assert_recomputed(output, analyze("--csv", tmp_path / "other.csv"))
+
+
+def test_the_export_of_a_study_that_keeps_low_scores_gives_the_studys_figures(
+    published, join, command, analyze, tmp_path, monkeypatch
+):
+    published("--keep-below-chance")
+    for choices in ((0,), (0, 1), (2,)):
+        join().begin().play(*choices, count=6)
+    monkeypatch.setattr(writing, "SHEET_ROWS", 6)
+    command("export", "small", "--out", tmp_path, "--only", "answers.csv", "data.xlsx")
+    result = analyze("small") | dict.fromkeys(STUDY_ONLY)
+    assert result["analysed"] == 3
+    for name in ("answers.csv", "data.xlsx"):
+        assert analyze("--csv", tmp_path / name) == result
+
+
+def test_a_plan_that_fixed_the_classes_stays_the_registered_result(
+    rehearsal, command, analyze, analyst, tmp_path
+):
+    def exported(folder):
+        command("export", "dry", "--out", folder, "--only", "methods.md", "table.md", "table.tex")
+        return [(folder / name).read_text() for name in ("methods.md", "table.md", "table.tex")]
+
+    new = analyze("dry")
+    assert "registered" not in "".join([*new["verdict"], *exported(tmp_path / "new")]).lower()
+
+    with zipfile.ZipFile(FORMAT_1 / "backup.zip") as backup:
+        database = sqlite3.connect(backup.extract("db.sqlite3", tmp_path))
+    [(document,)] = database.execute("SELECT document FROM studyapp_frozendesign")
+    database.close()
+    frozen = rehearsal.frozen_design
+    old_plan = {"analysis_plan": json.loads(document)["analysis_plan"]}
+    frozen.document = json.dumps(json.loads(frozen.document) | old_plan)
+    frozen.save()
+
+    old = analyze("dry")
+    assert (new["main_result"], old["main_result"]) == ("verdict", "on_these_classes")
+    assert old["verdict_abc_vs_craft"] == new["verdict_abc_vs_craft"]
+    registered, beside, _ = old["verdict"]
+    assert registered.endswith(new["verdict"][1].removeprefix("On these classes only, "))
+    assert registered.startswith("Registered result")
+    assert beside.lower() == f"over classes in general, not registered: {new['verdict'][0].lower()}"
+    methods, *tables = exported(tmp_path / "old")
+    assert "This interval is our registered result" in methods
+    for text in (*tables, analyst().get("/results/dry/").text):
+        assert "Registered, on these classes" in text
+        assert "Verdict, over classes" in text
+
+
+def test_a_filtered_page_plans_from_whole_games_as_the_command_does(rehearsal, command, analyst):
+    client = analyst()
+    whole, filtered = (
+        html.unescape(re.search(r'href="(/planner/\?[^"]+)"', client.get(path).text)[1])
+        for path in ("/results/dry/", "/results/dry/?class=daisy&expertise=experts")
+    )
+    assert filtered == whole
+    assert "classes=2&" in whole
+    assert "questions=40&" in whole
+    page = html.unescape(client.get(f"{whole}&classes=10&difference=15").text)
+    advice = (
+        command("power", "dry", "--classes", 10, "--difference", 15).split("\n\n")[1].splitlines()
+    )
+    assert "80% range" in advice[-1]
+    assert [sentence for sentence in advice if sentence not in page] == []
+
+
+def test_the_command_and_the_page_plan_alike_and_say_when_no_number_is_enough(command, signed_in):
+    analyst = signed_in("analyst")
+    options = ("--concept-sd", 8, "--classes", 12)
+    players = re.search(r"You need \d+ analysed players", command("power", *options))[0]
+    assert players in analyst.get("/planner/?concept_sd=8&classes=12").text
+    assert "No number of players finds" in command("power", "--difference", 3)
+    assert "The pool is the limit" in command("power", "--concepts", 500, "--pool", 40)
+    assert "must be from 0.5" in analyst.get("/planner/?power=0.1").text
+    with pytest.raises(CommandError, match="difference must be"):
+        command("power", "--difference", "nan")
 
 
 def test_the_zip_has_the_psych_ds_layout_and_a_meaning_for_every_column(rehearsal, analyst):

@@ -3,13 +3,14 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from scipy import stats
 
-from studyapp.analysis.welch import holm, welch
+from studyapp.analysis.comparisons import holm, welch
 
 DATA = Path(__file__).parents[1] / "data"  # expected.json is what reference.R finds in answers.csv
 HEADER = "participant,expert,method,concept,question,score\n"
@@ -57,7 +58,7 @@ def test_welchs_tests_and_the_exclusion_match_r(analyze):
 
 
 def test_welch_stays_welch_for_equal_sizes():
-    first, second = np.array([1.0, 2, 3, 4]), np.array([0.0, 10, 20, 40])
+    first, second = pd.Series([1.0, 2, 3, 4]), pd.Series([0.0, 10, 20, 40])
     expected = stats.ttest_ind(first, second, equal_var=False)
     ours = welch(first, second)
     assert (ours.t, ours.df, ours.p) == pytest.approx(

@@ -1,10 +1,11 @@
 from argparse import ArgumentParser
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from studyapp.analysis import formats
 from studyapp.analysis.assumptions import Filters
+from studyapp.analysis.presentation.json_report import as_json
+from studyapp.analysis.presentation.terminal import as_text
+from studyapp.analysis.report import Report
 from studyapp.errors import StudyError
 from studyapp.management.reports import ReportCommand
 
@@ -29,15 +30,19 @@ class Command(ReportCommand):
         add("--model", default="", metavar="NAME", help="only this model")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = self.report(
-            options, Filters(options["expertise"], options["class"], options["model"])
-        )
+        filters = Filters(options["expertise"], options["class"], options["model"])
+        report = self.report(options, filters)
         if report is None:
             raise StudyError("Give either a study's slug or --csv FILE.")
-        if out := options["out"]:
-            documents = import_module("studyapp.exporting.documents")  # with Matplotlib
-            if taken := [name for name in documents.OF_A_REPORT if (out / name).exists()]:
-                raise StudyError(f"{out / taken[0]} exists; choose another --out.")
-            for name in documents.OF_A_REPORT:
-                documents.write_of_report(report, out / name)
-        self.stdout.write(formats.as_json(report) if options["json"] else formats.as_text(report))
+        if options["out"]:
+            _write_files(report, options["out"])
+        self.show(as_json(report) if options["json"] else as_text(report))
+
+
+def _write_files(report: Report, out: Path) -> None:
+    from studyapp.exporting import documents  # only now, since Matplotlib is slow to load
+
+    if taken := [name for name in documents.OF_A_REPORT if (out / name).exists()]:
+        raise StudyError(f"{out / taken[0]} exists; choose another --out.")
+    for name in documents.OF_A_REPORT:
+        documents.write_of_report(report, out / name)

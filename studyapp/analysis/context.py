@@ -1,0 +1,31 @@
+"""What a study knows beyond its answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from studyapp.tasks.scoring import MATCHING, Scoring
+
+
+class Person(NamedTuple):
+    age: int | None
+    gender: str
+    nationality: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """The defaults are for a table from a file, which brings none of this."""
+
+    scoring: Scoring = MATCHING
+    methods: Sequence[str] = ()
+    excludes_below_chance: bool = True
+    plan_fixes_classes: bool = False  # the registered result is the one on these classes
+    simulated: bool = False
+    sample: bool = False
+    declined: int | None = None
+    withdrawn: int | None = None
+    people: Mapping[str, Person] | None = None  # by participant
+
+
+OF_A_FILE = Context()

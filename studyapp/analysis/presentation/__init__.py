@@ -1,0 +1,1 @@
+"""A report or the planner's advice as words, rounded tables, figures and files."""

@@ -1,0 +1,50 @@
+"""The report as plain text."""
+
+import re
+
+from studyapp.analysis.presentation import grids
+from studyapp.analysis.presentation.details import LAYOUTS, details
+from studyapp.analysis.presentation.grid import Grid
+from studyapp.analysis.presentation.sentences import CAVEAT, banners, conclusions
+from studyapp.analysis.report import Report
+
+TOO_LONG = ("by_concept", "by_question", "flagged")  # the JSON has them
+
+
+def as_text(report: Report) -> str:
+    parts = [
+        *map(_printable, banners(report)),
+        _lines(conclusions(report, report.table).sentences),
+        aligned(grids.flow(report)),
+        *map(aligned, grids.scores_and_tests(report, report.table)),
+    ]
+    if report.players.exclusions:
+        everyone = report.without_exclusions
+        parts.append(_lines(["WITHOUT EXCLUSIONS", *conclusions(report, everyone).sentences]))
+        parts += map(aligned, grids.scores_and_tests(report, everyone))
+    parts.append(CAVEAT)
+    if demographics := grids.demographics(report):
+        parts.append(aligned(demographics))
+    parts += map(aligned, details(report, *(name for name in LAYOUTS if name not in TOO_LONG)))
+    return "\n\n".join(parts)
+
+
+def aligned(grid: Grid) -> str:
+    name_width = max(map(len, [grid.header[0], *(row.name for row in grid.rows)]))
+    full_rows = [grid.header[1:], *(row.cells for row in grid.rows if row.cells)]
+    widths = [max(map(len, column)) for column in zip(*full_rows, strict=True)]
+    rows = [grid.header, *([row.name, *(row.cells or [row.note])] for row in grid.rows)]
+    lines = [
+        "   ".join([f"  {name:<{name_width}}", *map(str.rjust, cells, widths)])
+        for name, *cells in rows
+    ]
+    return _lines([grid.title, *lines])
+
+
+def _lines(lines: list[str]) -> str:
+    return "\n".join(map(_printable, lines))
+
+
+def _printable(text: str) -> str:
+    """Names from a file must not reach the terminal as control codes."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

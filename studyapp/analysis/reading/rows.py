@@ -1,0 +1,105 @@
+"""Finding the header among a file's rows, and the answers below it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from operator import itemgetter
+
+from studyapp.analysis.answers import REQUIRED, known_columns
+from studyapp.analysis.reading.cells import is_score
+from studyapp.analysis.reading.places import Places
+from studyapp.errors import StudyError
+from studyapp.tasks.scoring import Scoring
+
+MAX_ROWS = 5_000_000
+MAX_TITLE_ROWS = 30
+IDS = ("participant", "concept", "question")  # may also be called participant_id, and so on
+Rows = Iterator[tuple[int, list[str]]]  # with their numbers, from 1
+
+
+class NoHeaderError(StudyError):
+    def __init__(self, missing: Sequence[str]) -> None:
+        message = f"no header row names the column {', '.join(missing)}"
+        if len(missing) == len(REQUIRED):
+            message += '; save it as "CSV UTF-8" or XLSX'
+        super().__init__(message)
+        self.missing = missing
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]  # as the file has them, up to the last name
+    columns: dict[str, int]  # the place of each that the analysis knows
+    scoring: Scoring
+
+    def fits(self, row: Sequence[str]) -> bool:
+        """Whether a row has a player, a method and a score where this header has them."""
+        places = [self.columns[name] for name in REQUIRED]
+        if len(row) <= max(places) or not all(row[place].strip() for place in places):
+            return False
+        return is_score(row[self.columns["score"]], self.scoring)
+
+
+def find_header(rows: Rows, scoring: Scoring) -> Header:
+    """Takes the rows up to the first that names the required columns."""
+    fewest_missing = list(REQUIRED)
+    above = []
+    for number, row in islice(rows, MAX_TITLE_ROWS):
+        names = _column_names(row)
+        if missing := [name for name in REQUIRED if name not in names]:
+            fewest_missing = min(fewest_missing, missing, key=len)
+            above.append((number, row))
+            continue
+        known = [name for name in known_columns(scoring) if name in names]
+        if repeated := [name for name in known if names.count(name) > 1]:
+            raise StudyError(f"two columns are named {repeated[0]}")
+        width = max(place for place, name in enumerate(names) if name) + 1
+        header = Header(row[:width], {name: names.index(name) for name in known}, scoring)
+        if strays := [stray for stray, cells in above if header.fits(cells)]:
+            raise StudyError(f"row {strays[0]} holds an answer above the header in row {number}")
+        return header
+    raise NoHeaderError(fewest_missing)
+
+
+def answer_rows(header: Header, rows: Rows, places: Places) -> Iterator[Sequence[str]]:
+    """The known cells of each row that holds anything, and is not the header once more."""
+    width, known_cells = len(header.cells), itemgetter(*header.columns.values())
+    score_place = header.columns["score"]
+    short_rows = 0
+    last_is_short = False
+    for number, row in rows:
+        if max(number, len(places.row_numbers)) > MAX_ROWS:
+            raise StudyError(f"it has over the limit of {MAX_ROWS} rows")
+        if not any(map(str.strip, row)):
+            continue
+        if last_is_short := len(row) < width:
+            short_rows += 1
+            row += [""] * (width - len(row))
+        elif len(row) > width and any(map(str.strip, row[width:])):
+            raise StudyError(f"row {number} has more cells than the header has names")
+        if row[score_place] == header.cells[score_place] and _is_header(row, header):
+            continue
+        places.row_numbers.append(number)
+        yield known_cells(row)
+    # Some programs leave out the empty cells at the end of a row, but not of the last row alone.
+    if last_is_short and short_rows == 1:
+        raise StudyError(
+            f"row {places.row_numbers[-1]}, the last, has fewer cells than all others, so it is "
+            "no answer or the file was cut short"
+        )
+
+
+def _is_header(row: list[str], header: Header) -> bool:
+    return _column_names(row[: len(header.cells)]) == _column_names(header.cells)
+
+
+def _column_names(row: Sequence[str]) -> list[str]:
+    names = ["_".join(cell.lstrip("\ufeff").lower().split()) for cell in row]
+    taken = set(names)
+    for place, name in enumerate(names):
+        if name.endswith("id"):
+            bare = re.sub(r"[_.]?id$", "", name)
+            if bare in IDS and bare not in taken:
+                names[place] = bare
+    return names

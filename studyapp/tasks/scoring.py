@@ -1,0 +1,24 @@
+"""What the analysis needs to know about how a task is scored."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+
+@dataclass(frozen=True)
+class Scoring:
+    chance: Fraction  # the mean score of guessing
+    scores: tuple[float, ...]  # those that one answer can earn
+    groups: int  # that a question offers
+    most_ticks: int
+
+    @property
+    def positions(self) -> range:
+        """Of the groups, as players see them."""
+        return range(1, self.groups + 1)
+
+    def is_below_chance(self, points: float, answers: int) -> bool:
+        # Without a division, so that rounding never excludes a player who is exactly at chance.
+        return points * self.chance.denominator < answers * self.chance.numerator
+
+
+MATCHING = Scoring(chance=Fraction(1, 3), scores=(0, 0.5, 1), groups=3, most_ticks=2)
