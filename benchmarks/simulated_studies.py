@@ -109,7 +109,7 @@ def advice_from_pilot(
     plan = with_more_classes(replace(assumed.plan, difference=difference), growth)
     variances = plausible_variances(assumed)
     advice = need(plan, variances)
-    if advice.players is None and (larger := remedy(plan, variances)) and larger.need:
+    if advice.players is None and (larger := remedy(plan, variances)):
         advice = larger.need
     assert advice.players is not None
     return advice.plan, advice.players

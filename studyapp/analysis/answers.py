@@ -1,10 +1,13 @@
 """The table of answers that the analysis works on: a data frame with one row for each answer."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, count, cycle
+from operator import getitem
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
+from numpy.typing import ArrayLike
 
 from studyapp.tasks.scoring import Scoring
 
@@ -23,16 +26,10 @@ TYPES = {
 # Other people's tables may number concepts and questions anew within any of the columns before.
 CONCEPT_KEY = ("method", "model", "class", "concept")
 QUESTION_KEY = (*CONCEPT_KEY, "question")
-CHUNK_ROWS = 10_000
-
-
-def group_columns(scoring: Scoring) -> list[str]:
-    """Those that name the concept shown at each position."""
-    return [f"group_{position}" for position in scoring.positions]
 
 
 def known_columns(scoring: Scoring) -> list[str]:
-    return [*REQUIRED, "expert", *NAMES, *FLAGS, *BEHAVIOUR, *group_columns(scoring)]
+    return [*REQUIRED, "expert", *NAMES, *FLAGS, *BEHAVIOUR, *scoring.group_columns]
 
 
 def present(answers: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -40,16 +37,24 @@ def present(answers: pd.DataFrame, columns: Iterable[str]) -> list[str]:
 
 
 def categorical_frame(rows: Iterable[Sequence[object]], columns: Sequence[str]) -> pd.DataFrame:
-    """Built chunk by chunk, so that the cells of a million rows are never in memory at once."""
-    rows = iter(rows)
-    parts: dict[str, list[pd.Categorical]] = {column: [] for column in columns}
-    while True:
-        chunk = pd.DataFrame(list(islice(rows, CHUNK_ROWS)), columns=list(columns), dtype=object)
-        for column in columns:
-            codes, values = pd.factorize(chunk[column].to_numpy())
-            parts[column].append(pd.Categorical.from_codes(codes, pd.Index(values, dtype=object)))
-        if len(chunk) < CHUNK_ROWS:
-            return pd.DataFrame({column: union_categoricals(parts[column]) for column in columns})
+    """Each cell is coded as it comes, so a million rows of text are never in memory at once."""
+    # For each column, a dict that gives a value the next free code when it first sees it.
+    code_books: list[dict[object, int]] = [defaultdict(count().__next__) for _ in columns]
+    cells = chain.from_iterable(rows)
+    codes = np.fromiter(map(getitem, cycle(code_books), cells), np.int32)
+    by_column = codes.reshape(-1, len(columns)).T
+    return pd.DataFrame(
+        {
+            column: categorical(column_codes, list(code_book))
+            for column, column_codes, code_book in zip(columns, by_column, code_books, strict=True)
+        }
+    )
+
+
+def categorical(codes: ArrayLike, values: list[object]) -> pd.Categorical:
+    """With `values[code]` for each code. Equal values merge, and None counts as missing."""
+    merged_codes, distinct = pd.Series(values, dtype=object).factorize()
+    return pd.Categorical.from_codes(merged_codes.take(np.asarray(codes)), pd.Index(distinct))
 
 
 def as_answers(cells: pd.DataFrame) -> pd.DataFrame:

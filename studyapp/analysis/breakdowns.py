@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from studyapp.analysis.answers import group_columns, present
+from studyapp.analysis.answers import present
 from studyapp.analysis.comparisons import interval, varies, welch
 from studyapp.game.flags import flags_of
 from studyapp.tasks.scoring import Scoring
@@ -102,7 +102,7 @@ def _votes(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
 
 def _most_confused(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
     """Of the times that one concept was right and the other offered, the share of votes lost."""
-    columns = group_columns(scoring)
+    columns = scoring.group_columns
     if _lacks(answers, *columns, "right_group", "ticked"):
         return pd.DataFrame()
     names = sorted({name for column in columns for name in answers[column].cat.categories})

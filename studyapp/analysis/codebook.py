@@ -1,5 +1,7 @@
 """The columns of the exported tables, in order, and what each means."""
 
+from studyapp.tasks.scoring import Scoring
+
 SHARED = {
     "participant": "The player's number in this study. Simulated players' begin with sim.",
     "expert": "Whether the player claimed expertise in machine learning. Empty: not said.",
@@ -31,20 +33,6 @@ def _columns(*shared: str, **meanings: str) -> dict[str, str]:
     return {name: SHARED[name] for name in shared} | meanings
 
 
-ANSWERS = _columns(
-    *OF_A_PLAYER,
-    *OF_A_QUESTION,
-    group_1="The concept that was shown as group 1, at the top.",
-    group_2="The concept that was shown as group 2.",
-    group_3="The concept that was shown as group 3.",
-    analysed="Whether the player is in the analysis, after all exclusions.",
-    trial="The question's place among this player's scored questions, from 1.",
-    right_group="The position of the right group: 1, 2 or 3.",
-    ticked="The group or groups that the player ticked, such as 2 or 1+3.",
-    score="1 for the right group alone, 0.5 for two groups with the right one, else 0.",
-    response_ms="Milliseconds from when all pictures were shown to the answer, by the browser.",
-    answered_at="When the server stored the answer, in UTC.",
-)
 PARTICIPANTS = _columns(
     *OF_A_PLAYER,
     exclusion="Why the player is not analysed: unfinished, attention checks or below chance.",
@@ -58,26 +46,58 @@ PARTICIPANTS = _columns(
     consented_at="When, in UTC.",
     finished_at="When the last answer was stored, in UTC.",
 )
-QUESTIONS = _columns(
-    "simulated",
-    "sample",
-    *OF_A_QUESTION,
-    distractor_1="The first wrong concept.",
-    distractor_2="The second wrong concept.",
-    example_image="The example's image: NAME stands for tiles/NAME.jpg in the data folder.",
-    concept_images="The five images of the right group.",
-    distractor_1_images="The five images of the first wrong group.",
-    distractor_2_images="The five images of the second wrong group.",
-    shapes_score="The expected score of a player that sees only aspect ratios. Not a human result.",
-    machine_score="The machine player's score, where there are embeddings. Not a human result.",
-)
-TABLES = {"answers": ANSWERS, "participants": PARTICIPANTS, "questions": QUESTIONS}
 
 
-def entries() -> list[tuple[str, str, str]]:
+def answers(scoring: Scoring) -> dict[str, str]:
+    shown = {
+        column: f"The concept that was shown as group {position}, counted from the top."
+        for position, column in enumerate(scoring.group_columns, 1)
+    }
+    return _columns(
+        *OF_A_PLAYER,
+        *OF_A_QUESTION,
+        **shown,
+        analysed="Whether the player is in the analysis, after all exclusions.",
+        trial="The question's place among this player's scored questions, from 1.",
+        right_group=f"The position of the right group, from 1 to {scoring.groups}.",
+        ticked="The group or groups that the player ticked, such as 2 or 1+2.",
+        score=f"{scoring.rule}.",
+        response_ms="Milliseconds from when all pictures were shown to the answer, by the browser.",
+        answered_at="When the server stored the answer, in UTC.",
+    )
+
+
+def questions(scoring: Scoring) -> dict[str, str]:
+    wrong = range(1, scoring.groups)
+    not_human = "Not a human result."
+    return _columns(
+        "simulated",
+        "sample",
+        *OF_A_QUESTION,
+        **{f"distractor_{number}": f"The concept of wrong group {number}." for number in wrong},
+        example_image="The example's image: NAME stands for tiles/NAME.jpg in the data folder.",
+        concept_images="The images of the right group.",
+        **{
+            f"distractor_{number}_images": f"The images of wrong group {number}."
+            for number in wrong
+        },
+        shapes_score=f"The expected score of a player that sees only aspect ratios. {not_human}",
+        machine_score=f"The machine player's score, where there are embeddings. {not_human}",
+    )
+
+
+def tables(scoring: Scoring) -> dict[str, dict[str, str]]:
+    return {
+        "answers": answers(scoring),
+        "participants": PARTICIPANTS,
+        "questions": questions(scoring),
+    }
+
+
+def entries(scoring: Scoring) -> list[tuple[str, str, str]]:
     """Each table's name, with each of its columns and that column's meaning."""
     return [
         (table, column, meaning)
-        for table, meanings in TABLES.items()
+        for table, meanings in tables(scoring).items()
         for column, meaning in meanings.items()
     ]

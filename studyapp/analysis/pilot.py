@@ -46,7 +46,7 @@ def assumptions_from(answers: pd.DataFrame) -> Assumptions | None:
     for name, assumed_sd in asdict(Spread()).items():
         variance = measured.get(name, 0)
         df = _pilot_df(name, max(variance, assumed_sd**2), size) if name in measured else 0
-        # The update of a scaled inverse chi-squared prior (Gelman et al., Bayesian Data Analysis).
+        # The update of a scaled inverse chi-squared prior: a mean, weighted by the df.
         shrunk = (ASSUMED_DF * assumed_sd**2 + df * variance) / (ASSUMED_DF + df)
         sds[name], dfs[name] = min(round(sqrt(shrunk), 2), 100), round(ASSUMED_DF + df, 1)
     return Assumptions(_plan_like(size), Spread(**sds), dfs)
@@ -63,32 +63,36 @@ def measured_variances(answers: pd.DataFrame) -> dict[str, float]:
     def by_strangers(*shared: str) -> pd.Series:
         return sums.sharing(*shared) - sums.sharing("participant", *shared)
 
-    anything, method = by_strangers(), by_strangers("method")
-    any_class, own_class = by_strangers("class"), by_strangers("method", "class")
+    # Pairs of answers by two players, which share at least this.
+    any_pair, method = by_strangers(), by_strangers("method")
+    any_class, class_and_method = by_strangers("class"), by_strangers("method", "class")
     concept, question = by_strangers("concept_id"), by_strangers("question_id")
-    same_question = _covariance(question)
+    # The covariances of those that share exactly this.
+    nothing = _covariance(any_pair - method - any_class + class_and_method)
+    only_class = _covariance(any_class - class_and_method)
+    only_method = _covariance(method - class_and_method)
+    same_fit = _covariance(class_and_method - concept)
     same_concept = _covariance(concept - question)
-    same_class = _covariance(own_class - concept)
+    same_question = _covariance(question)
     if pd.isna(same_concept):  # one question a concept
         same_concept = same_question
-    ease = _covariance(any_class - own_class) - _covariance(
-        anything - method - any_class + own_class
-    )
-    class_and_ease = same_class - _covariance(method - own_class)
+    ease = only_class - nothing
 
-    player, player_method = sums.sharing("participant"), sums.sharing("participant", "method")
-    player_concept = sums.sharing("participant", "concept_id")
-    skill = _covariance(player - player_method) - _covariance(anything - method)
-    method_and_skill = _covariance(player_method - player_concept) - _covariance(method - concept)
+    # What it adds that two answers are by one player: on two methods, and on one.
+    player, player_and_method = sums.sharing("participant"), sums.sharing("participant", "method")
+    on_two_concepts = player_and_method - sums.sharing("participant", "concept_id")
+    skill = _covariance(player - player_and_method) - _covariance(any_pair - method)
+    skill_with_method = _covariance(on_two_concepts) - _covariance(method - concept)
+
     variances = pd.Series(
         {
             # Times two, since the difference between two methods holds the effect of each.
-            "class_sd": 2 * (class_and_ease - ease),
+            "class_sd": 2 * (same_fit - only_method - ease),
             "ease_sd": ease,
-            "concept_sd": same_concept - same_class,
+            "concept_sd": same_concept - same_fit,
             "question_sd": same_question - same_concept,
-            "player_sd": 2 * (method_and_skill - skill),
-            "answer_sd": sums.mean_square - same_question - method_and_skill,
+            "player_sd": 2 * (skill_with_method - skill),
+            "answer_sd": sums.mean_square - same_question - skill_with_method,
         }
     )
     return {str(name): float(value) for name, value in variances.dropna().clip(lower=0).items()}
@@ -99,9 +103,8 @@ class _PairSums:
 
     def __init__(self, answers: pd.DataFrame) -> None:
         self._answers = answers
-        self._residuals = answers["percent"] - answers.groupby("method")["percent"].transform(
-            "mean"
-        )
+        method_means = answers.groupby("method")["percent"].transform("mean")
+        self._residuals = answers["percent"] - method_means
         self.mean_square = float((self._residuals**2).mean())
 
     def sharing(self, *columns: str) -> pd.Series:
@@ -122,21 +125,24 @@ def _pilot_df(name: str, variance: float, size: Size) -> float:
     answer_noise = assumed.answer_sd**2 / size.answers
     question_noise = answer_noise + assumed.question_sd**2 / size.questions
     concept_noise = question_noise + assumed.concept_sd**2 / size.concepts
-    units, noise = {
-        "class_sd": (size.classes - 1, 2 * size.classes * concept_noise),
-        "ease_sd": (size.classes - 1, size.classes * concept_noise),
-        "concept_sd": (
-            size.methods * (size.concepts - size.classes),
-            size.concepts * question_noise,
-        ),
-        "question_sd": (
-            size.methods * (size.questions - size.concepts),
-            size.questions * answer_noise,
-        ),
-        "player_sd": (size.players - 1, 2 * size.players * answer_noise),
-        "answer_sd": (size.methods * max(size.answers - size.questions, size.players), 0),
-    }[name]
-    return max(units, 0) * (variance / (variance + noise)) ** 2
+    units = {
+        "class_sd": size.classes - 1,
+        "ease_sd": size.classes - 1,
+        "concept_sd": size.methods * (size.concepts - size.classes),
+        "question_sd": size.methods * (size.questions - size.concepts),
+        "player_sd": size.players - 1,
+        "answer_sd": size.methods * max(size.answers - size.questions, size.players),
+    }
+    noise_of_a_unit = {
+        "class_sd": 2 * size.classes * concept_noise,
+        "ease_sd": size.classes * concept_noise,
+        "concept_sd": size.concepts * question_noise,
+        "question_sd": size.questions * answer_noise,
+        "player_sd": 2 * size.players * answer_noise,
+        "answer_sd": 0,
+    }
+    reliability = variance / (variance + noise_of_a_unit[name])
+    return max(units[name], 0) * reliability**2
 
 
 def _plan_like(size: Size) -> Plan:

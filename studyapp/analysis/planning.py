@@ -22,7 +22,8 @@ AFFORDABLE_PLAYERS = 300  # past this, a larger design is suggested
 # Shares of the truths that a pilot leaves open, in which a number of players reaches the power.
 CAUTIOUS, LIKELY, HOPEFUL = 0.9, 0.5, 0.1
 GROWTH = (1.2, 1.4, 1.6, 1.8, 2, 2.4, 2.8, 3.2, 3.6, 4, 5, 6, 8, 10, 12, 16, 24, 32, 50, 100)
-MOST_CONCEPT_GROWTH = 2  # a class has only so many concepts that mean anything
+# A class has only so many concepts that mean anything: ten, or twice as many as planned.
+CONCEPTS_A_CLASS, MOST_CONCEPT_GROWTH = 10, 2
 QUESTIONS_A_CONCEPT = 4  # more add little
 
 
@@ -36,7 +37,7 @@ class Need:
 @dataclass(frozen=True)
 class Remedy:
     limit: str  # "pool", "concepts" or "classes"
-    need: Need | None  # of the smallest larger design that is affordable, if there is one
+    need: Need  # of the smallest larger design that is affordable
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,21 @@ class Advice:
     likely: Need
     hopeful: Need
     is_from_pilot: bool
-    remedy: Remedy | None
+    is_affordable: bool
+    remedy: Remedy | None  # where it is not, and a larger design is
     alternatives: list[list[Need]]  # by amount of material, then by length of the game
 
 
 def advise(assumed: Assumptions) -> Advice:
     plan, variances = assumed.plan, plausible_variances(assumed)
+    is_affordable = _is_affordable(plan, variances)
     return Advice(
         cautious=need(plan, variances),
         likely=need(plan, variances, LIKELY),
         hopeful=need(plan, variances, HOPEFUL),
         is_from_pilot=bool(assumed.spread_df),
-        remedy=remedy(plan, variances),
+        is_affordable=is_affordable,
+        remedy=None if is_affordable else remedy(plan, variances),
         alternatives=_alternatives(plan, variances),
     )
 
@@ -76,13 +80,11 @@ def need(plan: Plan, variances: Variances, share: float = CAUTIOUS) -> Need:
 
 
 def remedy(plan: Plan, variances: Variances) -> Remedy | None:
-    """None where the plan needs none. The limit that binds is the cheapest that is enough."""
-    if _is_affordable(plan, variances):
-        return None
+    """The limit that binds is the cheapest whose lifting is enough."""
     for limit, larger in _larger_designs(plan):
         if _is_affordable(larger, variances):
             return Remedy(limit, need(larger, variances))
-    return Remedy("concepts" if plan.classes == 1 else "classes", None)
+    return None
 
 
 def smallest_difference(plan: Plan, variances: Variances, players: int) -> float | None:
@@ -124,8 +126,9 @@ def _larger_designs(plan: Plan) -> Iterator[tuple[str, Plan]]:
             yield "pool", _with_larger_pool(plan, factor)
     # More material is of no use unless the pool shows all of it.
     roomy = _with_larger_pool(plan, max(plan.concepts * plan.methods / plan.pool, 1))
+    most_growth = max(MOST_CONCEPT_GROWTH, CONCEPTS_A_CLASS * plan.classes / plan.concepts)
     for factor in GROWTH:
-        if factor <= MOST_CONCEPT_GROWTH or plan.classes == 1:
+        if factor <= most_growth or plan.classes == 1:
             yield "concepts", _with_more_concepts(roomy, factor)
     if plan.classes > 1:
         for factor in GROWTH:

@@ -30,7 +30,6 @@ TEXTS = {
     "results.json": as_json,
 }
 OF_A_REPORT = (*TEXTS, *GROUPS["Figures"])
-CODEBOOK = Table(("table", "column", "meaning"), lambda _: codebook.entries())
 
 
 def write(data: Data, folder: Path, names: Sequence[str]) -> None:
@@ -40,18 +39,19 @@ def write(data: Data, folder: Path, names: Sequence[str]) -> None:
         "participants": data.participants,
         "questions": results.questions,
     }
+    meanings = Table(("table", "column", "meaning"), lambda _: codebook.entries(data.scoring))
     for name in names:
         path = folder / name
         if name in OF_A_REPORT:
             write_of_report(results.report, path)
         elif name.endswith(".csv"):
-            write_csv(path, CODEBOOK if name == "codebook.csv" else tables[path.stem])
+            write_csv(path, meanings if name == "codebook.csv" else tables[path.stem])
         elif name == "data.xlsx":
-            write_xlsx(path, {**tables, "codebook": CODEBOOK})
+            write_xlsx(path, {**tables, "codebook": meanings})
         elif name == "data.json":
             write_json(path, tables)
         elif name == "psych-ds":
-            _write_psych_ds(study, tables, path)
+            _write_psych_ds(data, tables, path)
         elif name == "methods.md":
             path.write_text(_methods_paragraph(study, results.report), encoding="utf-8")
         else:
@@ -109,13 +109,14 @@ def _listed(items: Iterable[str]) -> str:
     return get_text_list(sorted(set(items)), "and")
 
 
-def _write_psych_ds(study: Study, tables: dict[str, Table], folder: Path) -> None:
+def _write_psych_ds(data: Data, tables: dict[str, Table], folder: Path) -> None:
+    study = data.study
     (folder / "data").mkdir(parents=True)
     # The standard allows only letters and digits in a keyword's value.
     value = re.sub("[^A-Za-z0-9]", "", study.slug) or "study"
     for name, table in tables.items():
         write_csv(folder / "data" / f"study-{value}_description-{name}_data.csv", table)
-    meanings = {column: meaning for _, column, meaning in codebook.entries()}
+    meanings = {column: meaning for _, column, meaning in codebook.entries(data.scoring)}
     marks = sentences.marks(study.is_rehearsal, study.is_sample)
     description = {
         "@context": "https://schema.org/",

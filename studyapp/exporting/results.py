@@ -31,7 +31,7 @@ def analyse_study(study: Study, filters: Filters = Filters()) -> Report:
 class Results:
     def __init__(self, data: Data, filters: Filters = Filters()) -> None:
         self.data, self.study, self.filters = data, data.study, filters
-        self.questions = Table(list(codebook.QUESTIONS), self._question_rows)
+        self.questions = Table(list(codebook.questions(data.scoring)), self._question_rows)
 
     @cached_property
     def drawn(self) -> dict[str, Drawn]:

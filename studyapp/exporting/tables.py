@@ -61,7 +61,7 @@ class Data:
 
     def __init__(self, study: Study) -> None:
         self.study, self.scoring = study, MATCHING
-        self.answers = Table(list(codebook.ANSWERS), self._answer_rows)
+        self.answers = Table(list(codebook.answers(self.scoring)), self._answer_rows)
         self.participants = Table(PlayerRow._fields, self._participant_rows)
 
     @cached_property
@@ -129,7 +129,7 @@ class Data:
             yield player._replace(nationality=escape(player.nationality))
 
     def _answer_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
-        """The columns of codebook.ANSWERS. Cells that many rows share are made once."""
+        """The columns of codebook.answers. Cells that many rows share are made once."""
         cells_of = attrgetter(*codebook.OF_A_PLAYER)
         player_cells = {key: cells_of(player) for key, player in self.players.items()}
         is_analysed = {key: not player.exclusion for key, player in self.players.items()}

@@ -10,15 +10,27 @@ class Scoring:
     scores: tuple[float, ...]  # those that one answer can earn
     groups: int  # that a question offers
     most_ticks: int
+    rule: str  # what an answer earns, in words
 
     @property
     def positions(self) -> range:
         """Of the groups, as players see them."""
         return range(1, self.groups + 1)
 
+    @property
+    def group_columns(self) -> list[str]:
+        """Those of the answers' table that name the concept shown at each position."""
+        return [f"group_{position}" for position in self.positions]
+
     def is_below_chance(self, points: float, answers: int) -> bool:
         # Without a division, so that rounding never excludes a player who is exactly at chance.
         return points * self.chance.denominator < answers * self.chance.numerator
 
 
-MATCHING = Scoring(chance=Fraction(1, 3), scores=(0, 0.5, 1), groups=3, most_ticks=2)
+MATCHING = Scoring(
+    chance=Fraction(1, 3),
+    scores=(0, 0.5, 1),
+    groups=3,
+    most_ticks=2,
+    rule="1 for the right group alone, 0.5 for two groups with the right one, else 0",
+)

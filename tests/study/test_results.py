@@ -24,6 +24,7 @@ from benchmarks.simulated_studies import Design, Truth, simulate
 from studyapp.analysis import codebook, writing
 from studyapp.exporting.names import FILES
 from studyapp.models import Participant, Study, Trial
+from studyapp.tasks.scoring import MATCHING
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 STUDY_ONLY = ("declined", "withdrawn", "demographics")
@@ -292,7 +293,7 @@ def test_a_filtered_page_plans_from_whole_games_as_the_command_does(rehearsal, c
     advice = (
         command("power", "dry", "--classes", 10, "--difference", 15).split("\n\n")[1].splitlines()
     )
-    assert "80% range" in advice[-1]
+    assert "80% range" in advice[1]
     assert [sentence for sentence in advice if sentence not in page] == []
 
 
@@ -316,7 +317,7 @@ def test_the_zip_has_the_psych_ds_layout_and_a_meaning_for_every_column(rehearsa
         True,
     )
     records = json.loads(archive.read("dry/data.json"))
-    for table, meanings in codebook.TABLES.items():
+    for table, meanings in codebook.tables(MATCHING).items():
         text = archive.read(f"dry/psych-ds/data/study-dry_description-{table}_data.csv").decode()
         header, *rows = csv.reader(io.StringIO(text))
         assert header == list(meanings) == list(records[table][0])

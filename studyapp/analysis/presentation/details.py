@@ -41,7 +41,7 @@ COLUMNS = {
     "ci": Column("95% interval", span),
     "machine": Column("Machine player (%)", TENTHS),
     "confused": Column("Confused (%)", TENTHS),
-    "hedged": Column("Two groups ticked (%)", TENTHS),
+    "hedged": Column("Several groups ticked (%)", TENTHS),
     "ticked": Column("Share of all ticks (%)", TENTHS),
     "seconds_quartiles": Column("Median, middle half (s)", _median_and_middle),
     "p": Column("Welch's p against the first", p_value),

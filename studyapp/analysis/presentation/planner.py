@@ -17,10 +17,12 @@ ONE_CLASS = "With one class, the verdict holds for that class only."
 def advice_sentences(advice: Advice) -> list[str]:
     """The answer comes first."""
     sentences = [_answer(advice)]
-    if advice.remedy:
-        sentences.append(_remedy(advice.remedy))
     if advice.is_from_pilot and advice.hopeful.players:
         sentences.append(_range(advice))
+    if advice.remedy:
+        sentences.append(_remedy(advice.remedy))
+    elif not advice.is_affordable:
+        sentences.append("Far more material would not help enough. Ask for a larger difference.")
     if advice.cautious.plan.classes == 1:
         sentences.append(f"{ONE_CLASS} Give more classes to plan for classes in general.")
     return sentences
@@ -28,11 +30,16 @@ def advice_sentences(advice: Advice) -> list[str]:
 
 def alternatives_grid(advice: Advice) -> Grid:
     lengths = [f"{need.plan.questions} questions" for need in advice.alternatives[0]]
-    rows = [
-        Row(_material(needs[0].plan), [_players(need) for need in needs])
-        for needs in advice.alternatives
-    ]
-    return Grid("Players needed, by material and length of the game", ["Material", *lengths], rows)
+    rows = []
+    for needs in advice.alternatives:
+        plan = needs[0].plan
+        rows.append(
+            Row(str(plan.classes), [str(plan.concepts), str(plan.pool), *map(_players, needs)])
+        )
+    title = "Players needed, by material and length of the game"
+    if advice.is_from_pilot:
+        title += ", at the cautious end"
+    return Grid(title, ["Classes", "Concepts", "Pool", *lengths], rows)
 
 
 def what_a_design_can_find(
@@ -54,7 +61,9 @@ def what_a_design_can_find(
 
     def findable(plan: Plan) -> str:
         points = planning.smallest_difference(plan, variances, count)
-        return f"a difference of about {points:.0f} points or more" if points else "no difference"
+        if points is None:
+            return "not even the largest difference"
+        return f"a difference of about {points:.0f} points or more"
 
     sentence = (
         f"With {_classes(classes)} and {who}, this design finds {findable(plan)} with "
@@ -68,7 +77,7 @@ def what_a_design_can_find(
 
 def _answer(advice: Advice) -> str:
     need, plan = advice.cautious, advice.cautious.plan
-    goal = f"a difference of {plan.difference:g} points with {plan.power:.0%} power"
+    goal = f"a difference of {plan.difference:g} points with {100 * plan.power:g}% power"
     if need.players:
         return f"You need {need.players} analysed players to find {goal}."
     design = f"with {_material(plan)}"
@@ -86,8 +95,6 @@ def _answer(advice: Advice) -> str:
 
 def _remedy(remedy: Remedy) -> str:
     limit = LIMITS[remedy.limit]
-    if remedy.need is None:
-        return f"{limit}, but so small a difference is beyond any affordable design."
     return f"{limit}: with {_material(remedy.need.plan)}, {remedy.need.players} players would do."
 
 

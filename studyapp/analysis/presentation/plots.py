@@ -112,6 +112,8 @@ def _differences(report: Report) -> Figure:
     _dotted_line(axes, 0)
     axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     which = _minus(*pairs[0]) if len(pairs) == 1 else "Difference"
+    if len(report.table.verdicts) > MOST_PAIRS:
+        which = f"The first {MOST_PAIRS} of {len(report.table.verdicts)} pairs"
     axes.set_xlabel(f"{which} (points), 95% interval", loc="right")
     return figure
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import pandas as pd
 
-from studyapp.analysis.answers import FLAGS, REQUIRED
+from studyapp.analysis.answers import FLAGS, REQUIRED, categorical
 from studyapp.analysis.reading.places import Places
 from studyapp.errors import StudyError
 from studyapp.tasks.scoring import Scoring
@@ -58,8 +58,7 @@ def _parse_column(name: str, column: pd.Series, parse: Parser, places: Places) -
         except ValueError as error:
             place = places.of(int((column == cell).argmax()))
             raise StudyError(f"{place}: {name} is {cell.strip()[:60]!r}, but {error}") from error
-    codes, distinct = pd.Index(values, dtype=object).factorize()
-    return pd.Categorical.from_codes(codes[column.cat.codes], pd.Index(distinct))
+    return categorical(column.cat.codes, values)
 
 
 def _parsers(scoring: Scoring) -> dict[str, Parser]:

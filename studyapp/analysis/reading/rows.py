@@ -68,8 +68,9 @@ def answer_rows(header: Header, rows: Rows, places: Places) -> Iterator[Sequence
     score_place = header.columns["score"]
     short_rows = 0
     last_is_short = False
+    last_number = MAX_ROWS - len(places.row_numbers)  # earlier sheets count too
     for number, row in rows:
-        if max(number, len(places.row_numbers)) > MAX_ROWS:
+        if number > last_number:
             raise StudyError(f"it has over the limit of {MAX_ROWS} rows")
         if not any(map(str.strip, row)):
             continue

@@ -16,14 +16,18 @@ from studyapp.errors import StudyError
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_PACKING = 100  # real tables unpack to 10 to 30 times their size
-FREE_BYTES = 50 * 2**20  # below this, neither ratio matters
+FREE_BYTES = 50 * 2**20  # allowed on top of that
 FREE_CELLS = 4_000_000
 MAX_CELLS_A_FILLED_CELL = 4
 BLOCK_BYTES = 2**22
-# A row or a cell: its address if it has one, its other attributes, and its number if it has one.
-TAG = re.compile(
-    rb"""<(?:[\w.-]+:)?(row|c)(?=[\s>/])(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,12}))?([^<>]*)>"""
-    rb"(?:\s*<(?:[\w.-]+:)?v>(\d{1,9})<)?"
+ROW_OR_CELL = re.compile(
+    rb"""
+    <(?:[\w.-]+:)?(row|c)(?=[\s>/])                            # with any namespace
+    (?:[^<>]*?\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,12}))?+       # its address, if it has one
+    ([^<>]*+)>                                                 # its other attributes
+    (?:\s*<(?:[\w.-]+:)?v>(\d{1,9})<)?                         # its value, if a whole number
+    """,
+    re.VERBOSE,
 )
 SHARED_TEXT_END = re.compile(rb"</(?:[\w.-]+:)?si>|<(?:[\w.-]+:)?si/>")
 LONG_TEXT_BYTES = 500
@@ -35,6 +39,10 @@ class Extent:
     columns: int = 0
     filled_cells: int = 0
     text_bytes: int = 0  # of long shared texts, once for each cell
+
+    @property
+    def area(self) -> int:
+        return self.rows * self.columns
 
 
 def check_size(path: Path) -> None:
@@ -48,17 +56,19 @@ def check_size(path: Path) -> None:
             if entry.filename.lower().endswith("sharedstrings.xml"):
                 with archive.open(entry) as xml:
                     long_texts |= _long_texts(xml)
+        extents = []
         for entry in entries:
             with archive.open(entry) as xml:
-                extent = _extent(xml, long_texts)
-            room = max(FREE_CELLS, MAX_CELLS_A_FILLED_CELL * extent.filled_cells)
-            if extent.rows * extent.columns > room:
-                raise StudyError(
-                    f"a sheet reaches to row {extent.rows} and column {extent.columns}, but is "
-                    "nearly empty; delete the stray cells outside the table, or save it as CSV"
-                )
-            if extent.text_bytes > limit:
-                raise StudyError(f"its cells hold over {limit >> 20} MB, the limit for its size")
+                extents.append(_extent(xml, long_texts))
+    room = FREE_CELLS + MAX_CELLS_A_FILLED_CELL * sum(extent.filled_cells for extent in extents)
+    if sum(extent.area for extent in extents) > room:
+        largest = max(extents, key=lambda extent: extent.area - extent.filled_cells)
+        raise StudyError(
+            f"a sheet reaches to row {largest.rows} and column {largest.columns}, but is nearly "
+            "empty; delete the stray cells outside the table, or save it as CSV"
+        )
+    if sum(extent.text_bytes for extent in extents) > limit:
+        raise StudyError(f"its cells hold over {limit >> 20} MB, the limit for its size")
 
 
 def _long_texts(xml: IO[bytes]) -> dict[bytes, int]:
@@ -80,7 +90,7 @@ def _extent(xml: IO[bytes], long_texts: dict[bytes, int]) -> Extent:
     extent = Extent()
     row = column = 0
     for block in _blocks(xml):
-        for tag, letters, digits, attributes, value in TAG.findall(block):
+        for tag, letters, digits, attributes, value in ROW_OR_CELL.findall(block):
             if tag == b"row":
                 row, column = int(digits or row + 1), 0
                 continue

@@ -3,10 +3,18 @@
 import io
 import tracemalloc
 import zipfile
+from fractions import Fraction
 
 import pytest
 import xlsxwriter
 from django.core.management import CommandError, call_command
+
+from studyapp.analysis.context import Context
+from studyapp.analysis.presentation.terminal import as_text
+from studyapp.analysis.reading import read_answers
+from studyapp.analysis.report import analyse
+from studyapp.errors import StudyError
+from studyapp.tasks.scoring import Scoring
 
 HEADER = ["participant", "expert", "method", "class", "concept", "question", "score", "comment"]
 ROWS = [
@@ -212,3 +220,21 @@ def test_a_terminal_that_knows_only_ascii_gets_the_report(tmp_path, command, sho
     options = ["--classes=50", "--concepts=500", "--pool=2000"] if command == "power" else []
     call_command(command, "--csv", str(tmp_path / "a.csv"), *options, stdout=terminal)
     assert shown in terminal.buffer.getvalue().decode()
+
+
+def test_another_tasks_scoring_sets_the_scores_the_positions_and_chance(tmp_path):
+    odd_one = Scoring(Fraction(1, 6), (0, 1), groups=6, most_ticks=1, rule="1 for the odd one")
+    rows = [
+        (player, method, int(place <= right), place, place if place <= right else 1)
+        for player, right in (("guesser", 1), ("wrong", 0), ("good", 5))
+        for method in ("abc", "craft")
+        for place in range(1, 7)
+    ]
+    path = tmp_path / "a.csv"
+    path.write_text(text(rows, ["participant", "method", "score", "right_group", "ticked"]))
+    report = analyse(read_answers(path, scoring=odd_one), Context(scoring=odd_one))
+    assert report.players.exclusions == {"wrong": "below chance"}
+    assert report.breakdowns.by_position["position"].tolist() == [1, 2, 3, 4, 5, 6]
+    assert "mean score under 1/6" in as_text(report)
+    with pytest.raises(StudyError, match="1 to 3"):
+        read_answers(path)
