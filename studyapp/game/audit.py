@@ -19,6 +19,8 @@ GAMES = 60  # dealt to check what players meet
 TELLING_SHAPES = 45  # percent
 NEARLY_SQUARE = 0.05
 MANY_REPEATS = 0.2
+ENOUGH_CLASSES = 10
+Status = Literal["kept", "note", "broken"]
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,13 @@ class Evidence:
     marked_tiles: Sequence[str]  # carrying metadata
     vectors: Vectors
     has_own_consent: bool
+    power: str  # what difference the design can find, as sentences
 
 
 @dataclass(frozen=True)
 class Check:
     threat: str
-    status: Literal["kept", "note", "broken"]
+    status: Status
     detail: str
 
 
@@ -78,6 +81,7 @@ def audit(evidence: Evidence) -> Audit:
         _leaks(evidence),
         _crop_shape(evidence, shapes),
         _lucky_draw(evidence.rules),
+        _luck_of_the_classes(evidence),
         _freezing(evidence),
     ]
     return Audit(checks, balance, shapes, machine, evidence.removals)
@@ -236,6 +240,12 @@ def _lucky_draw(rules: Rules) -> Check:
         ["Everyone gets the same questions, so the result rests on these alone."]
         * (rules.pool == rules.questions),
     )
+
+
+def _luck_of_the_classes(evidence: Evidence) -> Check:
+    classes = {question.topic.class_name for question in evidence.questions}
+    status: Status = "kept" if len(classes) >= ENOUGH_CLASSES else "note"
+    return Check("Too few classes", status, evidence.power)
 
 
 def _freezing(evidence: Evidence) -> Check:

@@ -1,5 +1,6 @@
 """Gathering a study's questions as they are stored, for the audit and the machine player."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -36,8 +37,25 @@ def audit_study(study: Study) -> Audit:
         marked_tiles=[file for file, (_, is_marked) in inspected.items() if is_marked],
         vectors=embeddings_of(concept_sets, study.square_crops),
         has_own_consent=study.is_rehearsal or not study.has_generic_consent,
+        power=_power_of(study, questions),
     )
     return audit(evidence)
+
+
+def _power_of(study: Study, questions: list[Drawn]) -> str:
+    # Here, since the process that serves players must not load SciPy.
+    from studyapp.analysis.presentation.planner import what_a_design_can_find
+
+    pool = [question for question in questions if question.slot >= 0]
+    concepts = Counter(method for method, _ in {(q.method, q.groups[0].concept) for q in pool})
+    return what_a_design_can_find(
+        classes=len({question.topic.class_name for question in pool}),
+        concepts=min(concepts.values()),
+        pool=study.pool_size,
+        questions=study.questions_per_game,
+        methods=len(study.methods),
+        players=study.target_players,
+    )
 
 
 def stored_questions(study: Study, concepts: dict[str, Concept]) -> dict[int, Drawn]:

@@ -17,6 +17,8 @@ from studyapp.services.auditing import audit_study
 from studyapp.services.designing import DESIGN_FIELDS, DRAWN_FIELDS
 from studyapp.services.studies import locked, log
 
+SCHEMA = 2  # of design.json; the first had no such key
+
 
 def publish_study(study: Study, by: Account | None = None) -> Study:
     """Audit it, freeze it and open it. Publishing again changes nothing."""
@@ -47,6 +49,10 @@ def frozen_design(study: Study) -> dict[str, Any]:
     return design
 
 
+def schema_of(study: Study) -> int:
+    return int(frozen_design(study).get("schema", 1))
+
+
 def preregistration(study: Study) -> str:
     """Markdown."""
     events = study.events.filter(at__gte=study.published_at, is_internal=False)
@@ -73,6 +79,7 @@ def _document(study: Study, audit: Audit) -> str:
         "groups",
     )
     document = {
+        "schema": SCHEMA,
         **{name: getattr(study, name) for name in DESIGN_FIELDS + DRAWN_FIELDS},
         "analysis_plan": plan_of(
             study.excludes_below_chance, study.attention_checks, study.checks_forgiven

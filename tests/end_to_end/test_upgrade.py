@@ -49,3 +49,8 @@ def test_a_game_begun_before_the_upgrade_is_finished_after_it(tmp_path):
         assert "left out: Blurred" in download("/studies/running/preregistration.md")
     report = json.loads(conceptmatch(data, "analyze", "running", "--json"))
     assert (report["finished"], report["unfinished"]) == (3, ["p0004"])
+    assert (report["exclusions"], report["main_result"]) == (
+        {"p0002": "under age"},
+        "on_these_classes",
+    )
+    assert report["without_exclusions"]["table"]["overall"]["abc"]["n"] == 2

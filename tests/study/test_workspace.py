@@ -208,3 +208,8 @@ def test_query_counts_stay_flat_as_lists_grow(researcher, command, signed_in, tm
         command("create_study", f"more{number}", "--classes", "daisy")
         signed_in("analyst", Study.objects.get(slug="dry"))
     assert counts() == few
+
+
+def test_the_audit_says_what_the_classes_allow_before_anyone_is_paid(researcher, draft):
+    page = researcher.get("/studies/mine/audit/").text
+    assert all(text in page for text in ("With 2 classes", "Classes decide the power: 4 would"))
