@@ -55,7 +55,12 @@ def write(data: Data, folder: Path, names: Sequence[str]) -> None:
         elif name == "methods.md":
             path.write_text(_methods_paragraph(study, results.report), encoding="utf-8")
         else:
-            context = {"study": study, "chance": data.scoring.chance}
+            has_under_age = any(row.exclusion == UNDER_AGE for row in data.players.values())
+            context = {
+                "study": study,
+                "chance": data.scoring.chance,
+                "has_under_age": has_under_age,
+            }
             path.write_text(render_to_string(f"exports/{name}.txt", context), encoding="utf-8")
 
 
