@@ -3,72 +3,85 @@
 import io
 import time
 from collections.abc import Callable
-from importlib import import_module
 
+import onnxruntime
+import openvino
 import timm
 import torch
 from torch import nn
 
 from extraction import Model
 from extraction.inference.engine import Engine
-from extraction.networks import load_network
+from extraction.models.loading import load_cut
 from extraction.settings import Hardware
 
 Run = Callable[[], object]
 IMAGES = torch.randn(8, 3, 224, 224)
+PASSES = 5  # over the images, in one run
+ROUNDS = 4
 
 
-def trunk() -> nn.Module:
+def plain_trunk() -> nn.Module:
     return timm.create_model("resnet50.tv_in1k", pretrained=True, num_classes=0).eval()
 
 
-def ours(precision: str) -> Run:
-    engine = Engine(load_network(Model()), Hardware("cpu", precision))
-    return lambda: list(engine.map(engine.pooled, IMAGES.split(4) * 5))
+def on_conceptmatch(precision: str) -> Run:
+    engine = Engine(load_cut(Model()), Hardware("cpu", precision))
+    batches = IMAGES.split(engine.trunk.batch_size) * PASSES
+    return lambda: list(engine.workers.map(engine.pooled, batches))
 
 
-def compiled(precision: str) -> Run:
+def on_torch_compile(precision: str) -> Run:
     layout = {"dtype": getattr(torch, precision), "memory_format": torch.channels_last}
-    module = torch.compile(trunk().to(**layout), options={"freezing": True})
+    module = torch.compile(plain_trunk().to(**layout), options={"freezing": True})
     images = IMAGES.to(**layout)
-    return lambda: [module(images) for _ in range(5)]
+    return lambda: [module(images) for _ in range(PASSES)]
 
 
 def as_onnx() -> bytes:
     buffer = io.BytesIO()
-    torch.onnx.export(trunk(), (IMAGES,), buffer, input_names=["x"], dynamo=False)  # type: ignore[arg-type]
+    torch.onnx.export(plain_trunk(), (IMAGES,), buffer, input_names=["x"], dynamo=False)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 
-def openvino(precision: str) -> Run:
-    core = import_module("openvino").Core()
+def on_openvino(precision: str) -> Run:
+    core = openvino.Core()
     hint = {"INFERENCE_PRECISION_HINT": "f32" if precision == "float32" else "bf16"}
     model = core.compile_model(core.read_model(as_onnx()), "CPU", hint)
-    return lambda: [model(IMAGES.numpy()) for _ in range(5)]
+    return lambda: [model(IMAGES.numpy()) for _ in range(PASSES)]
 
 
-def onnx_runtime(_precision: str) -> Run:
-    session = import_module("onnxruntime").InferenceSession(as_onnx())
-    return lambda: [session.run(None, {"x": IMAGES.numpy()}) for _ in range(5)]
+def on_onnx_runtime(_precision: str) -> Run:
+    session = onnxruntime.InferenceSession(as_onnx())
+    return lambda: [session.run(None, {"x": IMAGES.numpy()}) for _ in range(PASSES)]
 
 
-@torch.no_grad()
-def main() -> None:
-    for precision in ("float32", "bfloat16"):
-        runs, preparing = {}, {}
-        for build in [ours, compiled, openvino] + [onnx_runtime] * (precision == "float32"):
-            start = time.perf_counter()
-            runs[build.__name__] = build(precision)
-            runs[build.__name__]()
-            preparing[build.__name__] = time.perf_counter() - start
-        best = dict.fromkeys(runs, 0.0)
-        for name, run in [*runs.items()] * 4:
+def compare(precision: str) -> None:
+    """The back ends take turns, so that the machine's other load falls on all alike."""
+    back_ends: dict[str, Callable[[str], Run]] = {
+        "conceptmatch": on_conceptmatch,
+        "torch.compile": on_torch_compile,
+        "OpenVINO": on_openvino,
+    }
+    if precision == "float32":
+        back_ends["ONNX Runtime"] = on_onnx_runtime
+    runs, preparation = {}, {}
+    for name, prepare in back_ends.items():
+        start = time.perf_counter()
+        runs[name] = prepare(precision)
+        runs[name]()
+        preparation[name] = time.perf_counter() - start
+    best = dict.fromkeys(runs, 0.0)
+    for _ in range(ROUNDS):
+        for name, run in runs.items():
             start = time.perf_counter()
             run()
-            best[name] = max(best[name], 5 * len(IMAGES) / (time.perf_counter() - start))
-        for name, rate in best.items():
-            print(f"{name}, {precision}: {rate:.0f} images/s after {preparing[name]:.0f} s")
+            best[name] = max(best[name], PASSES * len(IMAGES) / (time.perf_counter() - start))
+    for name, rate in best.items():
+        print(f"{name}, {precision}: {rate:.0f} images/s after {preparation[name]:.0f} s")
 
 
 if __name__ == "__main__":
-    main()
+    with torch.no_grad():
+        compare("float32")
+        compare("bfloat16")

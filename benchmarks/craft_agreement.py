@@ -5,40 +5,42 @@ Needs `pip install --no-deps craft-xai==0.0.3`, unless --peer-output is given.
 
 import argparse
 import json
-import sys
 import tempfile
-import types
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import torch
+from craft_peer import craft_xai
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
-from torchvision.transforms import functional
+from torchvision import transforms
 
 import extraction
-from extraction.layers import UpToLayer
-from extraction.networks import load_network
+from extraction.bundle import Patch
+from extraction.models.hooks import UpToLayer
+from extraction.models.loading import load_cut
 
-PHOTOS, BEST, STRIDE = 100, 50, 51
-Concepts = list[set[tuple[str, int, int]]]  # file name, grid row, grid column
+PHOTOS, BEST, CROP, STRIDE = 100, 50, 64, 51
+Crop = tuple[str, int, int]  # file name, grid row, grid column
+Concepts = list[set[Crop]]
 
 
 def run_peer(paths: list[Path], model: str) -> Concepts:
-    sys.modules["tensorflow"] = types.ModuleType("tensorflow")  # imported there, but not used
-    craft = import_module("craft.craft_torch").Craft
-    network = load_network(extraction.Model(model))
-    side = network.side
-    views = [functional.resize(Image.open(path).convert("RGB"), side) for path in paths]
-    images = torch.stack([functional.to_tensor(functional.center_crop(one, side)) for one in views])
-    peer = craft(
-        UpToLayer(network.module, network.layer), None, number_of_concepts=10, device="cpu"
+    cut = load_cut(extraction.Model(model))
+    side, preprocessing = cut.network.side, cut.network.preprocessing
+    transform = transforms.Compose(
+        [
+            transforms.Resize(side),
+            transforms.CenterCrop(side),
+            transforms.ToTensor(),
+            transforms.Normalize(preprocessing.mean, preprocessing.std),
+        ]
     )
-    _, coefficients, _ = peer.fit(functional.normalize(images, network.mean, network.std))
-    grid = range((side - 64) // STRIDE + 1)
+    images = torch.stack([transform(Image.open(path).convert("RGB")) for path in paths])
+    _, coefficients, _ = craft_xai(UpToLayer(cut.network.module, cut.layer), None).fit(images)
+    grid = range((side - CROP) // STRIDE + 1)
     crops = [(path.name, row, column) for path in paths for row in grid for column in grid]
-    return [{crops[i] for i in np.argsort(-column)[:BEST]} for column in coefficients.T]
+    return [{crops[index] for index in np.argsort(-column)[:BEST]} for column in coefficients.T]
 
 
 def run_ours(paths: list[Path], model: str, precision: str) -> Concepts:
@@ -49,20 +51,20 @@ def run_ours(paths: list[Path], model: str, precision: str) -> Concepts:
         bundle = extraction.fit(folder, "craft", model, label=label, precision=precision)
     side = bundle.manifest.run["input"]["side"]
 
-    def cell(source: str, left: int, top: int) -> tuple[str, int, int]:
-        name = Path(source).name
+    def crop_of(patch: Patch) -> Crop:
+        name, (left, top, _, _) = Path(patch.source).name, patch.box
         with Image.open(paths[0].with_name(name)) as photo:
             short = min(photo.size)
             offsets = (top - (photo.height - short) / 2, left - (photo.width - short) / 2)
         row, column = (round(offset * side / short / STRIDE) for offset in offsets)
         return name, row, column
 
-    return [{cell(p.source, *p.box[:2]) for p in one.patches} for one in bundle.concepts]
+    return [{crop_of(patch) for patch in concept.patches} for concept in bundle.concepts]
 
 
 def shared_percent(ours: Concepts, theirs: Concepts) -> float:
-    common = np.array([[len(a & b) for b in theirs] for a in ours])
-    return float(100 * common[linear_sum_assignment(-common)].mean() / BEST)
+    common = np.array([[len(first & second) for second in theirs] for first in ours])
+    return float(100 * common[linear_sum_assignment(common, maximize=True)].mean() / BEST)
 
 
 def main() -> None:

@@ -6,26 +6,32 @@ python benchmarks/explanation_speed.py BUNDLES_OF_ONE_CLASS PHOTOS_OF_THAT_CLASS
 """
 
 import argparse
-import sys
 import tempfile
 import time
-import types
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import torch
+from craft_peer import craft_xai
 
 from extraction import Explainer, bundle
+from extraction.attribution.sobol import Sobol
+from extraction.data.listing import list_files
+from extraction.data.pictures import Photo
+from extraction.data.selection import select
 from extraction.inference.engine import Engine
-from extraction.inference.tracing import trace_from_layer
-from extraction.layers import UpToLayer
+from extraction.inference.head import build_head
 from extraction.metrics.deletion import c_deletion
-from extraction.photos import Photo, list_files, select
-from extraction.reopening import Saved
+from extraction.models.hooks import UpToLayer
+from extraction.pipeline.stored.contents import StoredBundle
+from extraction.pipeline.stored.explainer import open_dictionary
+from extraction.pipeline.stored.network import class_index_of, open_engine
 from extraction.settings import Hardware
+
+BARE_BATCHES = 100
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -34,7 +40,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def local(folder: Path, photos: list[Path], scratch: Path) -> None:
+def time_explanations(folder: Path, photos: list[Path], scratch: Path) -> None:
     start = time.perf_counter()
     explainer = Explainer(folder, cache=scratch)
     ready = time.perf_counter() - start
@@ -42,59 +48,66 @@ def local(folder: Path, photos: list[Path], scratch: Path) -> None:
     def with_figure(photo: Path) -> None:
         explainer.explain(photo).save(scratch / "figure.png")
 
-    numbers = [seconds(partial(explainer.explain, one)) for one in photos[:5]]
-    drawn = [seconds(partial(with_figure, one)) for one in photos[5:10]]
+    numbers = [seconds(partial(explainer.explain, photo)) for photo in photos[:5]]
+    drawn = [seconds(partial(with_figure, photo)) for photo in photos[5:10]]
     print(
         f"{folder.name}: ready in {ready:.1f} s; an explanation in {median(numbers):.2f} s "
         f"(the first {numbers[0]:.2f} s), {median(drawn):.2f} s with its figure"
     )
 
 
-def peer_seconds(saved: Saved, engine: Engine, photos: list[Photo]) -> float:
+def peer_seconds(engine: Engine, photos: list[Photo], class_index: int) -> float:
     """`estimate_importance` alone, on photos that are already decoded."""
-    sys.modules["tensorflow"] = types.ModuleType("tensorflow")  # imported there, but not used
-    network, images = engine.network, engine.load(photos).contiguous()
-    head, trunk = trace_from_layer(network), UpToLayer(network.module, network.layer)
-    peer = import_module("craft.craft_torch").Craft(
-        trunk, head, number_of_concepts=10, device="cpu"
-    )
+    images = engine.load(photos).contiguous()
+    head = engine.cut.head()
+    trunk = UpToLayer(engine.network.module, engine.cut.layer)
+    peer = craft_xai(trunk, head)
     peer.fit(images[:10])
-    taken = seconds(lambda: peer.estimate_importance(images, saved.class_index(engine)))
+    taken = seconds(lambda: peer.estimate_importance(images, class_index))
     trunk.release()
     return taken
 
 
-def craft(folder: Path, files: list[Path], scratch: Path, count: int, peer: bool) -> None:
-    saved = Saved(bundle.load(folder))
-    engine = saved.open_engine(None, Hardware(cache=scratch))
-    photos, index = select(files, count, engine.cache).photos, saved.class_index(engine)
-    sobol = saved.attributor(engine, False, sys.exit, seed=0)
-    images = engine.load(photos[:4])
+def bare_rate(engine: Engine, photos: list[Photo]) -> float:
+    """Images a second through the trunk, with nothing else to do."""
+    batch = engine.load(photos[: engine.trunk.batch_size])
+    taken = seconds(lambda: list(engine.workers.map(engine.pooled, [batch] * BARE_BATCHES)))
+    return len(batch) * BARE_BATCHES / taken
 
-    def bare_rate() -> float:
-        return 400 / seconds(lambda: list(engine.map(engine.pooled, [images] * 100)))
 
-    def maps() -> torch.Tensor:
-        return torch.cat([sobol.attribute(one, [index]).maps for one in engine.features(photos)])
+def time_craft(folder: Path, files: list[Path], scratch: Path, count: int, peer: bool) -> None:
+    stored = StoredBundle(bundle.load(folder))
+    engine = open_engine(stored, None, Hardware(cache=scratch))
+    head = build_head(engine.cut, engine.device)
+    photos = select(files, count, engine.cache).photos
+    class_index = class_index_of(stored, engine.network.labels)
+    directions = stored.directions(engine.cut.channels)
+    assert directions is not None
+    dictionary = open_dictionary(stored, engine, directions)
+    sobol = Sobol(head, dictionary, list(range(len(directions))), seed=0)
 
-    before = bare_rate()
-    cold, cached = seconds(maps), seconds(maps)
+    def attribute() -> torch.Tensor:
+        batches = engine.activations(photos)
+        return torch.cat([sobol.attribute(batch, [class_index]).maps for batch in batches])
+
+    bare_before = bare_rate(engine, photos)
+    cold, cached = seconds(attribute), seconds(attribute)
     print(f"Sobol importance of {count} photos: {cold:.2f} s; from the cache {cached:.2f} s")
-    found = maps()
-    passes = 0
-    logits = engine.logits
 
-    def counted(batch: list[torch.Tensor]) -> torch.Tensor:
-        nonlocal passes
-        passes += len(batch)
-        return logits(batch)
+    maps = attribute()
+    batch_sizes = []
+    run_trunk = engine.trunk.activations
 
-    vars(engine)["logits"] = counted
-    taken = seconds(lambda: c_deletion(engine, photos, found, index, seed=0))
-    rate, bare = passes / taken, max(before, bare_rate())
+    def counted(images: list[torch.Tensor], max_batch: int) -> object:
+        batch_sizes.append(len(images))
+        return run_trunk(images, max_batch)
+
+    with patch.object(engine.trunk, "activations", counted):
+        taken = seconds(lambda: c_deletion(engine, head, photos, maps, class_index, seed=0))
+    rate, bare = sum(batch_sizes) / taken, max(bare_before, bare_rate(engine, photos))
     print(f"c-deletion: {rate:.1f} of {bare:.1f} images/s ({rate / bare:.0%})", flush=True)
     if peer:
-        theirs = peer_seconds(saved, engine, photos)
+        theirs = peer_seconds(engine, photos, class_index)
         print(f"craft-xai: {theirs:.1f} s; {theirs / cold:.1f}x, cached {theirs / cached:.0f}x")
 
 
@@ -108,8 +121,8 @@ def main() -> None:
     files = list_files(options.photos)
     with tempfile.TemporaryDirectory() as scratch:
         for folder in bundle.find(options.bundles):
-            local(folder, files, Path(scratch))
-        craft(options.bundles / "craft", files, Path(scratch), options.count, options.peer)
+            time_explanations(folder, files, Path(scratch))
+        time_craft(options.bundles / "craft", files, Path(scratch), options.count, options.peer)
 
 
 if __name__ == "__main__":

@@ -4,38 +4,46 @@ import argparse
 import json
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from measuring import Measured, measure
 
 BASELINE_PHOTOS = 100
-JOBS = {
-    "abc": ("--method", "abc"),
-    "craft": ("--method", "craft"),
-    "craft-float32": ("--method", "craft", "--precision", "float32"),
-}
 NEW_SETTINGS = ("--ranks", 5, 18, "--min-coherence", 0.55, "--craft-rank", 12)
+
+
+@dataclass(frozen=True)
+class Job:
+    method: str
+    precision: str = "auto"
+
+
+JOBS = {"abc": Job("abc"), "craft": Job("craft"), "craft-float32": Job("craft", "float32")}
 
 
 def baseline_seconds(method: str, options: argparse.Namespace) -> float:
     """Its time on 100 photos, with the stages that grow with the photos scaled up."""
-    program = "plain_abc.py" if method == "abc" else "peer_craft.py"
-    second = options.negatives if method == "abc" else 0  # a class index, which `fit` ignores
+    if method == "abc":
+        program, argument = "plain_abc.py", options.negatives
+    else:
+        program, argument = "peer_craft.py", 0  # a class index, which `fit` ignores
     run = measure(
-        sys.executable, "-B", options.baselines / program, options.photos, second, BASELINE_PHOTOS
+        sys.executable, "-B", options.baselines / program, options.photos, argument, BASELINE_PHOTOS
     )
     stages: dict[str, float] = json.loads(run.output)["seconds"]
-    once = run.seconds - sum(stages.values()) + stages.pop("negatives", 0)
-    stages.pop("importance", None)
-    scaled: float = once + sum(stages.values()) * options.count / BASELINE_PHOTOS
+    fixed = run.seconds - sum(stages.values()) + stages.get("negatives", 0)
+    growing = sum(stages[name] for name in stages.keys() - {"negatives", "importance"})
+    scaled: float = fixed + growing * options.count / BASELINE_PHOTOS
     print(f"{program}: {run} on {BASELINE_PHOTOS} photos; {scaled:.0f} s scaled", flush=True)
     return scaled
 
 
-def extract(folder: str, options: argparse.Namespace, *more: object) -> Measured:
+def extract(job: Job, folder: str, options: argparse.Namespace, *more: object) -> Measured:
     return measure(
         *(sys.executable, "-m", "extraction", "extract", options.photos.parent),
         *("--classes", options.photos.name, "--negatives", options.negatives),
+        *("--method", job.method, "--precision", job.precision),
         *("--model", options.model, "--max-images", options.count),
         *("--out", Path(folder, "out"), "--cache", Path(folder, "cache"), *more),
     )
@@ -51,17 +59,18 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     options = parser.parse_args()
     baselines: dict[str, float] = {}
-    for job in options.jobs:
-        method = JOBS[job][1]
+    for name in options.jobs:
+        job = JOBS[name]
+        method = job.method
         if options.baselines and method not in baselines:
             baselines[method] = baseline_seconds(method, options)
         with tempfile.TemporaryDirectory() as folder:
-            cold = extract(folder, options, *JOBS[job])
-            again = extract(folder, options, *JOBS[job])
-            changed = extract(folder, options, *JOBS[job], *NEW_SETTINGS)
+            cold = extract(job, folder, options)
+            again = extract(job, folder, options)
+            changed = extract(job, folder, options, *NEW_SETTINGS)
         ratio = f" ({baselines[method] / cold.seconds:.1f}x)" if baselines else ""
         print(cold.output.partition(";")[0].replace("\n", "; "))
-        print(f"{job}: cold {cold}{ratio}; again {again}; new settings {changed}", flush=True)
+        print(f"{name}: cold {cold}{ratio}; again {again}; new settings {changed}", flush=True)
 
 
 if __name__ == "__main__":

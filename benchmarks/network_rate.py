@@ -13,7 +13,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from extraction import Model, onednn
 from extraction.inference.engine import Engine
-from extraction.networks import Network, load_network
+from extraction.models.cut import Cut
+from extraction.models.loading import load_cut
+from extraction.models.network import probe_image
 from extraction.settings import Hardware
 
 MATRIX_SIDE = 2048
@@ -26,29 +28,30 @@ def calls_per_second(engine: Engine, work: Callable[[], object]) -> float:
     rates = []
     for _ in range(1 + ROUNDS):
         start = time.perf_counter()
-        list(engine.map(lambda _: work(), range(calls)))
+        list(engine.workers.map(lambda _: work(), range(calls)))
         rates.append(calls / (time.perf_counter() - start))
     return max(rates)
 
 
-def operations_per_image(network: Network) -> int:
+def operations_per_image(cut: Cut) -> int:
     with FlopCounterMode(display=False) as counter:
-        network.probe(network.side)
+        cut.layer_output(probe_image(cut.network.side))
     return int(counter.get_total_flops())
 
 
 def main(models: list[str]) -> None:
-    for network in map(load_network, map(Model, models)):
+    for model in models:
+        cut = load_cut(Model(model))
         for precision in ("float32", "bfloat16"):
-            engine = Engine(network, Hardware("cpu", precision))
+            engine = Engine(cut, Hardware("cpu", precision))
             matrix = torch.randn(MATRIX_SIDE, MATRIX_SIDE).to(getattr(torch, precision))
             products = calls_per_second(engine, partial(onednn.product, matrix, matrix))
             peak = products * 2 * MATRIX_SIDE**3 / 1e9
-            images = torch.randn(engine.batch_size, 3, network.side, network.side)
+            images = torch.randn(engine.trunk.batch_size, 3, engine.side, engine.side)
             rate = len(images) * calls_per_second(engine, partial(engine.pooled, images))
-            reached = rate * operations_per_image(network) / 1e9
+            reached = rate * operations_per_image(cut) / 1e9
             print(
-                f"{network.name}, {precision}: {rate:.1f} images/s, {reached:.0f} of "
+                f"{cut.network.name}, {precision}: {rate:.1f} images/s, {reached:.0f} of "
                 f"{peak:.0f} GFLOP/s ({reached / peak:.0%})",
                 flush=True,
             )

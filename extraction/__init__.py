@@ -1,17 +1,17 @@
 """Visual concepts from image classifiers: `fit` makes a bundle, and an `Explainer` uses it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from extraction.bundle import Bundle, BundleError, load
 from extraction.errors import ExtractionError
-from extraction.settings import Abc, Craft, Ice, Model, Segmentation
+from extraction.settings import Model
 
 if TYPE_CHECKING:
-    from extraction.api import fit
-    from extraction.explaining import Explainer
-
-_LATE = {"fit": "extraction.api", "Explainer": "extraction.explaining"}
+    from extraction.methods.abc import Abc, Segmentation
+    from extraction.methods.craft import Craft
+    from extraction.methods.ice import Ice
+    from extraction.pipeline.explain import Explainer
+    from extraction.pipeline.extract.api import fit
 
 __all__ = [
     "Abc",
@@ -28,8 +28,31 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    # These bring in torch, which a reader of bundles must not have to load.
-    if name in _LATE:
-        return getattr(import_module(_LATE[name]), name)
+def __getattr__(name: str) -> object:
+    """Imports the other names on first use, so that a reader of bundles loads no NumPy or torch."""
+    match name:
+        case "fit":
+            from extraction.pipeline.extract.api import fit
+
+            return fit
+        case "Explainer":
+            from extraction.pipeline.explain import Explainer
+
+            return Explainer
+        case "Abc":
+            from extraction.methods.abc import Abc
+
+            return Abc
+        case "Segmentation":
+            from extraction.methods.abc import Segmentation
+
+            return Segmentation
+        case "Craft":
+            from extraction.methods.craft import Craft
+
+            return Craft
+        case "Ice":
+            from extraction.methods.ice import Ice
+
+            return Ice
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -23,8 +23,10 @@ OPTIONAL_FILES = (ARRAYS, IMPORTANCES, EMBEDDINGS)
 FOLDERS = ("patches", "prototypes", "negatives")
 MAX_MANIFEST_BYTES = 32 * 2**20
 MAX_BUNDLE_BYTES = 2**30
+SLUG_PATTERN = r"^[a-z][a-z0-9-]{0,39}\Z"
 
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+\Z")]
+Slug = Annotated[str, Meta(pattern=SLUG_PATTERN)]
 FileName = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"^[^\x00]+\Z")]
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
 Box = tuple[Index, Index, Index, Index]
@@ -46,8 +48,8 @@ class Concept(Struct, frozen=True, omit_defaults=True):
     patches: Annotated[list[Patch], Meta(min_length=1, max_length=5000)]  # best first
     coherence: float | None = None
     components: list[Index] = []  # its rows of `directions`
-    weight: float | None = None  # ICE's
-    prototypes: list[FileName] = []  # ICE's best photos, with their heat maps
+    weight: float | None = None  # the class logit's derivative along its direction
+    prototypes: list[FileName] = []  # its best photos, with their heat maps
 
 
 class DroppedConcept(Concept, frozen=True, kw_only=True):
@@ -68,7 +70,11 @@ Importances = dict[Name, dict[Name, Estimate]]  # measure, then concept
 
 class Manifest(Struct, frozen=True, kw_only=True):
     format: int
-    method: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,39}\Z")]
+    method: Slug  # what its concepts are called in reports and studies; it decides no result
+    # Left out where they are not given, so that a manifest without them encodes as it was written.
+    algorithm: Slug | UnsetType = UNSET  # the `Method` that made it
+    dictionary: Slug | UnsetType = UNSET  # how activations are encoded with its directions
+    explainer: Slug | UnsetType = UNSET  # a key of `MEASURES`
     model: Name
     layer: Name
     class_name: Name
@@ -90,9 +96,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
         return self.photos.get(patch.source, patch.source)
 
     def image_files(self) -> list[str]:
-        concepts = [*self.concepts, *self.dropped]
-        patches = {patch.file for concept in concepts for patch in concept.patches}
-        return sorted(patches.union(self.negatives, *(one.prototypes for one in concepts)))
+        files = set(self.negatives)
+        for concept in [*self.concepts, *self.dropped]:
+            files.update(patch.file for patch in concept.patches)
+            files.update(concept.prototypes)
+        return sorted(files)
 
 
 @dataclass(frozen=True)
@@ -172,15 +180,15 @@ def find(path: str | os.PathLike[str], required: bool = True) -> list[Path]:
     """The bundle folders at or below `path`. Hidden folders hold unfinished writes."""
     if not os.path.isdir(path):
         raise BundleError(f"{path} is not a folder.")
-    found = []
+    folders = []
     for folder, subfolders, files in os.walk(path):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         if MANIFEST in files:
-            found.append(Path(folder))
+            folders.append(Path(folder))
             subfolders.clear()
-    if required and not found:
+    if required and not folders:
         raise BundleError(f"No bundle in {path}: no folder there holds a {MANIFEST}.")
-    return sorted(found)
+    return sorted(folders)
 
 
 class _Version(Struct):
@@ -236,10 +244,12 @@ def _existing_file(root: Path, name: str) -> Path:
 
 
 def _is_replaceable(folder: Path) -> bool:
+    """Whether it is empty, or holds a bundle and no other visible file."""
     if not folder.is_dir():
         return False
-    names = {name for name in os.listdir(folder) if not name.startswith(".")}
-    return not os.listdir(folder) or names - {*OPTIONAL_FILES, *FOLDERS} == {MANIFEST}
+    names = os.listdir(folder)
+    visible = {name for name in names if not name.startswith(".")}
+    return not names or visible - {*OPTIONAL_FILES, *FOLDERS} == {MANIFEST}
 
 
 def _hidden_prefix(target: Path) -> str:

@@ -1,4 +1,4 @@
-"""The one error type that users are meant to read."""
+"""The error that users are meant to read."""
 
 
 class ExtractionError(Exception):

@@ -1,12 +1,13 @@
 """Progress bars and warnings, on standard error."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
+Warn = Callable[[str], None]
 
 
 def track(items: Iterable[T], label: str, total: int, unit: str = "photo") -> Iterable[T]:

@@ -1,1 +1,1 @@
-"""The one tuned, batched forward path, and its cache."""
+"""Running a cut network fast: devices, rewritten trunks, batches, workers and per-photo results."""

@@ -1,156 +1,102 @@
-"""Rewriting a network, up to the chosen layer, into a faster one that computes the same."""
+"""g, the network up to the cut, on any number of images: in batches that fit the device."""
 
-import copy
-import logging
-import operator
-from typing import Any
+import math
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 import torch
-from torch import Tensor, fx, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch import Tensor
+from torchvision.transforms.v2.functional import resize
 
-from extraction import onednn
-from extraction.inference.convolution import FusedConvolution
-from extraction.inference.tracing import Parts, trace_up_to_layer
-from extraction.layers import RELUS, UpToLayer
-from extraction.networks import Network, probe_image
+from extraction.errors import ExtractionError
+from extraction.inference.fusion import fast_trunk
+from extraction.models.activations import Activations
+from extraction.models.cut import Cut
 
-logger = logging.getLogger(__name__)
+T = TypeVar("T")
+Images = Tensor | Sequence[Tensor]  # each (3, h, w), normalised and on the device
+Shape = tuple[int, int]  # height and width
 
-
-def build_trunk(network: Network, device: torch.device, dtype: torch.dtype) -> nn.Sequential:
-    """g, from normalised float32 images to activations in `dtype`."""
-    try:
-        stem, body = _split_off_stem(_rewrite(network))
-    except Exception as error:
-        # Tracing runs the user's code on stand-ins for tensors, which can fail in any way.
-        logger.warning("%s cannot be traced, so it runs unfused: %s", network.name, error)
-        plain = UpToLayer(copy.deepcopy(network.module), network.layer).to(device, dtype)
-        return nn.Sequential(_Cast(dtype, torch.contiguous_format), plain)
-    # Rounding pixels to bfloat16 would lay a false texture over smooth patches.
-    return nn.Sequential(
-        _place(stem, device, torch.float32), _Cast(dtype), _place(body, device, dtype)
-    )
+CPU_BATCH = 4  # larger batches fall out of a core's cache
+MAX_GPU_BATCH = 256
+LIVE_TENSORS = 8  # about how many layers' outputs a pass holds at once
 
 
-class _Cast(nn.Module):
-    def __init__(
-        self, dtype: torch.dtype, layout: torch.memory_format = torch.preserve_format
-    ) -> None:
-        super().__init__()
-        self.dtype, self.layout = dtype, layout
+class Trunk:
+    def __init__(self, cut: Cut, device: torch.device, dtype: torch.dtype) -> None:
+        self._cut = cut
+        self._device = device
+        self._turn_at_device: AbstractContextManager[object]
+        if device.type == "cpu":
+            self._turn_at_device = nullcontext()
+            self.batch_size = CPU_BATCH
+        else:
+            self._turn_at_device = threading.Lock()
+            self.batch_size = _gpu_batch_size(cut, device, dtype)
+        with torch.inference_mode(False):
+            self._module = fast_trunk(cut, device, dtype)
 
-    def forward(self, values: Tensor) -> Tensor:
-        return values.to(self.dtype, memory_format=self.layout)
+    def activations(self, images: Images, max_batch: int) -> Activations:
+        """g of each image. Batches are padded, so `max_batch` should not exceed a usual call."""
+        return Activations.concatenate(self._run(images, None, max_batch, lambda batch: batch))
 
+    def pooled(self, images: Images, shape: Shape | None = None) -> Tensor:
+        """GAP(g) of each image, resized to `shape` if there is one: (n, d)."""
+        means = self._run(images, shape, MAX_GPU_BATCH, lambda batch: batch.grid.mean((2, 3)))
+        return torch.cat(means)
 
-def _place(module: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
-    module.to(device=device, dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    for child in module.modules():
-        if isinstance(child, FusedConvolution):
-            child.onednn = onednn.supports(device, dtype)
-    return module.eval()
+    def _run(
+        self,
+        images: Images,
+        shape: Shape | None,
+        max_batch: int,
+        reduce: Callable[[Activations], T],
+    ) -> list[T]:
+        """`reduce` of each batch. The batch size halves whenever memory runs out."""
+        results = []
+        done = 0
+        with self._turn_at_device, torch.inference_mode():
+            while done < len(images):
+                size = min(self.batch_size, max_batch)
+                try:
+                    results.append(reduce(self._forward(images[done : done + size], shape, size)))
+                except torch.OutOfMemoryError as error:
+                    if size == 1:
+                        raise ExtractionError(
+                            f"{self._device} has too little free memory for even one image."
+                        ) from error
+                    self.batch_size = size // 2
+                else:
+                    done += size
+        return results
 
-
-def _split_off_stem(trunk: fx.GraphModule) -> tuple[nn.Module, fx.GraphModule]:
-    """The first convolution, if nothing else reads the image, and the rest."""
-    first = _sole_user(next(iter(trunk.graph.nodes)))
-    stem = getattr(trunk, first.name, None) if first else None
-    if not (first and isinstance(stem, FusedConvolution)):
-        return nn.Identity(), trunk
-    _bypass(trunk.graph, first)
-    delattr(trunk, first.name)
-    trunk.recompile()
-    return stem, trunk
-
-
-def _rewrite(network: Network) -> fx.GraphModule:
-    probe = probe_image(network.side)
-    graph, parts = trace_up_to_layer(network)
-    _remove_no_ops(graph, parts)
-    _fold_batch_norms(graph, parts)
-    shapes = fx.Interpreter(fx.GraphModule(parts, graph), garbage_collect_values=False)
-    expected = network.probe(network.side)
-    with torch.inference_mode():
-        shapes.run(probe.clone())
-        _fuse_convolutions(graph, parts, shapes.env)
-        _reuse_residuals(graph, parts)
-        trunk = fx.GraphModule(parts, graph)
-        error = (trunk(probe) - expected).norm()
-    if not error <= 1e-3 * expected.norm():
-        raise ValueError("its trace computes something else")
-    return trunk
-
-
-def _module_of(node: fx.Node, parts: Parts) -> Any:
-    return parts[node.name] if node.op == "call_module" else None
-
-
-def _sole_user(node: fx.Node) -> fx.Node | None:
-    return next(iter(node.users)) if len(node.users) == 1 else None
-
-
-def _bypass(graph: fx.Graph, node: fx.Node) -> None:
-    node.replace_all_uses_with(node.all_input_nodes[0])
-    graph.erase_node(node)
-
-
-def _remove_no_ops(graph: fx.Graph, parts: Parts) -> None:
-    for node in list(graph.nodes):
-        if isinstance(_module_of(node, parts), nn.Identity | nn.Dropout):
-            _bypass(graph, node)
-
-
-def _fold_batch_norms(graph: fx.Graph, parts: Parts) -> None:
-    for node in list(graph.nodes):
-        convolution, user = _module_of(node, parts), _sole_user(node)
-        if type(convolution) is nn.Conv2d and user:
-            norm = _module_of(user, parts)
-            if type(norm) is nn.BatchNorm2d and norm.track_running_stats:
-                parts[node.name] = fuse_conv_bn_eval(convolution, norm).requires_grad_(False)
-                _bypass(graph, user)
+    def _forward(self, images: Images, shape: Shape | None, size: int) -> Activations:
+        # Always a full batch: the kernel, and so the rounding, may change with the batch size,
+        # and an image's result must not depend on which others were cached.
+        batch = torch.empty(
+            (size, 3, *(shape or images[0].shape[1:])),
+            dtype=torch.float32,
+            device=self._device,
+            memory_format=torch.channels_last,
+        )
+        for row, image in enumerate(images):
+            batch[row] = resize(image, list(shape), antialias=False) if shape else image
+        batch[len(images) :] = 0
+        activations = self._cut.to_activations(self._module(batch)[: len(images)].float())
+        if self._cut.layer.non_negative and not activations.grid.min() >= 0:
+            raise ExtractionError(
+                f"Layer {self._cut.layer.name} gave negative or undefined activations on these "
+                "photos, which NMF cannot factorise. Choose a layer that ends in a ReLU."
+            )
+        return activations
 
 
-def _fuse_convolutions(graph: fx.Graph, parts: Parts, values: dict[fx.Node, Any]) -> None:
-    for node in list(graph.nodes):
-        convolution = _module_of(node, parts)
-        if not FusedConvolution.accepts(convolution):
-            continue
-        user = _sole_user(node)
-        if user and (residual := _residual(user, node, values)):
-            user.prepend(node)  # the residual may be computed after the convolution
-            node.args = (*node.args, residual)
-            user.replace_all_uses_with(node)
-            graph.erase_node(user)
-            user = _sole_user(node)
-        relu = user is not None and _is_relu(user, parts)
-        if user and relu:
-            _bypass(graph, user)
-        parts[node.name] = FusedConvolution(convolution, relu)
-
-
-def _reuse_residuals(graph: fx.Graph, parts: Parts) -> None:
-    """Let a sum go into its residual's memory where nothing can read that again."""
-
-    def is_fused(node: fx.Node) -> bool:
-        return isinstance(_module_of(node, parts), FusedConvolution)
-
-    for node in filter(is_fused, graph.nodes):
-        if len(node.all_input_nodes) == 2:
-            residual = node.all_input_nodes[1]
-            # Any other kind of maker or reader might share its memory through a view.
-            is_private = all(map(is_fused, [residual, *residual.users]))
-            parts[node.name].may_overwrite_residual = is_private and max(residual.users) is node
-
-
-def _residual(user: fx.Node, node: fx.Node, values: dict[fx.Node, Any]) -> fx.Node | None:
-    """The other term, where `user` adds a tensor of the same shape to `node`."""
-    others = [other for other in user.all_input_nodes if other is not node]
-    if user.target is not operator.add or len(others) != 1:
-        return None
-    value = values[others[0]]
-    return others[0] if isinstance(value, Tensor) and value.shape == values[node].shape else None
-
-
-def _is_relu(node: fx.Node, parts: Parts) -> bool:
-    return type(_module_of(node, parts)) is nn.ReLU or node.target in RELUS
+def _gpu_batch_size(cut: Cut, device: torch.device, dtype: torch.dtype) -> int:
+    """A power of two whose largest activations fill about half of the GPU's free memory."""
+    free, _ = torch.cuda.mem_get_info(device)
+    largest = max(math.prod(layer.shape) for layer in cut.network.layers)
+    fitting = free // 2 // (LIVE_TENSORS * largest * dtype.itemsize)
+    power_of_two: int = 2 ** int(math.log2(max(fitting, 1)))
+    return min(MAX_GPU_BATCH, power_of_two)

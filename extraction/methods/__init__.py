@@ -1,1 +1,4 @@
-"""Concept extraction methods. Each is one `find_concepts` function that returns `Findings`."""
+"""Methods that find concepts: one file or folder each, found by `registry`.
+
+All are imported for `--help`, so each imports torch, SciPy and the like only when it fits.
+"""

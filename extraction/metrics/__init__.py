@@ -1,1 +1,1 @@
-"""Measures of a bundle's concepts."""
+"""Measures of a bundle's concepts, and the structure of results.json."""

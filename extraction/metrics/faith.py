@@ -1,6 +1,7 @@
 """How well concepts rebuild a logit. The poster gives no formula for Faith; this one is ours."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 from scipy import signal
 from torch import Tensor
 
-from extraction.factorize import encode_positions
+from extraction.dictionaries.interface import Dictionary
 from extraction.inference.head import Head
-from extraction.results import Faith
+from extraction.metrics.results import Faith
+from extraction.models.activations import Activations
 
 MIN_PHOTOS = 36  # for a window of 8
 SHUFFLES = 200
@@ -18,36 +20,46 @@ Logits = NDArray[np.float64]
 
 
 def faith_of(
-    head: Head, batches: Iterable[Tensor], bases: Sequence[Tensor], class_index: int, seed: int
+    head: Head,
+    batches: Iterable[Activations],
+    dictionaries: Sequence[Dictionary],
+    class_index: int,
+    seed: int,
 ) -> list[Faith]:
-    """For each H (d, r) in `bases`, from batches of activations.
+    """Of each dictionary. Logits are measured from f(0), so that the head's bias plays no part."""
 
-    Logits are measured from f(0), so that the head's bias plays no part.
-    """
+    def logits(batch: Activations) -> Tensor:
+        """The true ones, then each dictionary's: (1 + dictionaries, n)."""
+        rows = [head.logits(batch)[:, class_index]]
+        for dictionary in dictionaries:
+            rebuilt = dictionary.decode_grid(dictionary.encode_grid(batch.grid))
+            rows.append(head.logits(batch.with_grid(rebuilt))[:, class_index])
+        return torch.stack(rows) - head.logits(batch.blank())[:, class_index]
 
-    def logits(features: Tensor) -> Tensor:
-        rebuilt = (torch.einsum("nrhw,dr->ndhw", encode_positions(features, h), h) for h in bases)
-        values = torch.stack([head.logits(one)[:, class_index] for one in (features, *rebuilt)])
-        return values - head.logits(torch.zeros_like(features[:1]))[0, class_index]
-
-    true, *approximate = torch.cat([logits(batch) for batch in batches], 1).double().cpu().numpy()
-    return [score(true, one, seed) for one in approximate]
+    true, *rebuilt = torch.cat([logits(batch) for batch in batches], 1).double().cpu().numpy()
+    return [score(true, approximate, seed) for approximate in rebuilt]
 
 
-def random_directions(like: Tensor, seed: int) -> Tensor:
+def with_random_directions(dictionary: Dictionary, seed: int) -> Dictionary:
     """A control that knows nothing of the photos."""
-    return torch.rand(like.shape, generator=torch.Generator().manual_seed(seed)).to(like)
+    fitted = dictionary.directions
+    uniform = torch.rand(fitted.shape, generator=torch.Generator().manual_seed(seed))
+    return replace(dictionary, directions=uniform.to(fitted))
 
 
 def score(true: Logits, approximate: Logits, seed: int) -> Faith:
     """Each part is None where it is undefined."""
-    size = abs(true.mean())
-    fidelity = float(np.clip(1 - np.abs(true - approximate).mean() / size, 0, 1)) if size else None
-    if not (np.ptp(true) and np.ptp(approximate)):
-        return Faith(fidelity, None, None, None)
-    coherence = _coherence(true, approximate, seed) if len(true) >= MIN_PHOTOS else None
-    faith = None if fidelity is None or coherence is None else (fidelity + coherence) / 2
-    return Faith(fidelity, coherence, faith, float(np.corrcoef(true, approximate)[0, 1]))
+    fidelity = coherence = faith = pearson = None
+    if true.mean() != 0:
+        relative_error = np.abs(true - approximate).mean() / abs(true.mean())
+        fidelity = float(np.clip(1 - relative_error, 0, 1))
+    if np.ptp(true) > 0 and np.ptp(approximate) > 0:
+        pearson = float(np.corrcoef(true, approximate)[0, 1])
+        if len(true) >= MIN_PHOTOS:
+            coherence = _coherence(true, approximate, seed)
+    if fidelity is not None and coherence is not None:
+        faith = (fidelity + coherence) / 2
+    return Faith(fidelity, coherence, faith, pearson)
 
 
 def _coherence(true: Logits, approximate: Logits, seed: int) -> float | None:

@@ -1,162 +1,162 @@
 """report.html, which holds all that it shows, with results.json and the figures beside it."""
 
 import base64
-import io
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
 import jinja2
 import msgspec
 from matplotlib.figure import Figure
-from PIL import Image
 
 from extraction.bundle import write_whole
+from extraction.metrics.results import BundleResult, ClassResult, Results, verdict
 from extraction.progress import track
-from extraction.reopening import Saved
-from extraction.report import charts, folder, sheets
-from extraction.report.style import COLOURS, MEASURES, render, styled
-from extraction.results import BundleResult, ClassResult, Results, verdict
-from extraction.settings import Abc
+from extraction.report import charts, folder
+from extraction.report.overview import QUANTITIES, summarise_methods
+from extraction.report.sheets import Sheet
+from extraction.report.style import render, styled
+from extraction.shared.measures import MEASURES
+from extraction.shared.plot_style import COLOURS
 
-Value = Callable[[BundleResult], float | None]
-OVERVIEW: dict[str, tuple[Value, str, float | None]] = {
-    "concepts": (lambda one: len(one.concepts), "Concepts", None),
-    "coherence": (lambda one: one.mean_coherence, "Mean concept coherence", 1),
-    "faith": (lambda one: one.held_out.fitted.faith if one.held_out else None, "Faith", 1),
-    "machine-player": (lambda one: one.machine_player_percent, "Machine player (%)", 100),
-}
+MAX_SLUG_LENGTH = 70
+
+
+@dataclass(frozen=True)
+class BundleDetails:
+    """What the report shows of a bundle besides its results."""
+
+    sheet: Sheet
+    min_coherence: float | None
+    merge_above: float | None
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its files
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class BundleSection:
+    result: BundleResult
+    details: BundleDetails
+    slug: str
+    importance: Chart
+    coherence: Chart | None
+    similarity: Chart
+
+
+@dataclass(frozen=True)
+class ClassSection:
+    result: ClassResult
+    slug: str
+    cumulative: Chart
+    one_at_a_time: Chart
+    bundles: list[BundleSection]
 
 
 @styled()
-def write_report(results: Results, open_bundle: Callable[[str], Saved], out: Path) -> Path:
+def write_report(results: Results, details: Mapping[str, BundleDetails], out: Path) -> Path:
+    """`details` is keyed by each result's `bundle`."""
     folder.remove_report(out)
     write_whole(out / folder.RESULTS, msgspec.json.format(msgspec.json.encode(results), indent=1))
-    labels = sorted({one.label for result in results.classes for one in result.bundles})
-    drawer = _Drawer(dict(zip(labels, cycle(COLOURS), strict=False)), open_bundle)
+    figures = _Figures(results, details)
     classes = track(results.classes, "drawing", len(results.classes), unit="class")
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("extraction.report", "."),
+    page = _template(figures.colours).render(
+        results=results,
+        methods=summarise_methods(results),
+        overview_charts=figures.draw_overview(),
+        sections=[figures.draw_class(result) for result in classes],
+    )
+    folder.write_figures(out, figures.files)
+    write_whole(out / folder.PAGE, page.encode())
+    return out / folder.PAGE
+
+
+class _Figures:
+    """Draws the charts for the page, and collects their files."""
+
+    def __init__(self, results: Results, details: Mapping[str, BundleDetails]) -> None:
+        labels = sorted({result.label for result in results.bundles})
+        self.colours = dict(zip(labels, cycle(COLOURS), strict=False))
+        self.files: dict[str, bytes] = {}
+        self._results = results
+        self._details = details
+        self._slug_uses: Counter[str] = Counter()
+
+    def draw_overview(self) -> dict[str, Chart]:
+        """By title, for the quantities that some bundle has."""
+        drawn = {}
+        for quantity in QUANTITIES:
+            if any(quantity.of(result) is not None for result in self._results.bundles):
+                figure = charts.by_class(self._results.classes, self.colours, quantity)
+                drawn[quantity.title] = self._add(quantity.name, figure)
+        return drawn
+
+    def draw_class(self, result: ClassResult) -> ClassSection:
+        slug = self._new_slug(f"{result.model}-{result.class_name}")
+        cumulative = charts.deletion(result, self.colours, cumulative=True)
+        one_at_a_time = charts.deletion(result, self.colours, cumulative=False)
+        return ClassSection(
+            result=result,
+            slug=slug,
+            cumulative=self._add(f"{slug}-deletion", cumulative),
+            one_at_a_time=self._add(f"{slug}-deletion-single", one_at_a_time),
+            bundles=[self._draw_bundle(bundle, slug) for bundle in result.bundles],
+        )
+
+    def _draw_bundle(self, result: BundleResult, class_slug: str) -> BundleSection:
+        slug = self._new_slug(f"{class_slug}-{result.method}")
+        details, colour = self._details[result.bundle], self.colours[result.label]
+        self.files[f"{slug}-concepts.pdf"] = details.sheet.pdf
+        coherence = None
+        if result.mean_coherence is not None:
+            figure = charts.coherence(details.sheet.rows, colour, details.min_coherence)
+            coherence = self._add(f"{slug}-coherence", figure)
+        similarity = charts.similarity(result.similarity, details.merge_above)
+        return BundleSection(
+            result=result,
+            details=details,
+            slug=slug,
+            importance=self._add(f"{slug}-importance", charts.importance(result, colour)),
+            coherence=coherence,
+            similarity=self._add(f"{slug}-similarity", similarity),
+        )
+
+    def _add(self, name: str, figure: Figure) -> Chart:
+        svg = render(figure, "svg")
+        self.files[f"{name}.svg"] = svg
+        self.files[f"{name}.pdf"] = render(figure, "pdf")
+        return Chart(name, svg)
+
+    def _new_slug(self, text: str) -> str:
+        """For a file's name and an anchor. A slug that is taken gets a number."""
+        slug = re.sub(r"\W+", "-", text.casefold()).strip("-")[-MAX_SLUG_LENGTH:]
+        self._slug_uses[slug] += 1
+        uses = self._slug_uses[slug]
+        return slug if uses == 1 else f"{slug}.{uses}"
+
+
+def _template(colours: Mapping[str, str]) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("extraction.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["number"] = lambda value, form: "–" if value is None else format(value, form)
-    page = templates.get_template("report.html").render(
-        results=results,
-        colours=drawer.colours,
-        measures=MEASURES,
-        verdict=verdict,
-        methods=_summary(results),
-        overview={
-            title: drawer.chart(name, charts.by_class(results.classes, drawer.colours, *spec))
-            for name, spec in OVERVIEW.items()
-            for title in [spec[1]]
-            if any(spec[0](one) is not None for own in results.classes for one in own.bundles)
-        },
-        sections=[drawer.section(result) for result in classes],
-    )
-    folder.write_figures(out, drawer.files)
-    write_whole(out / folder.PAGE, page.encode())
-    return out / folder.PAGE
+    environment.filters.update(number=_number, data_url=_data_url)
+    environment.globals.update(colours=colours, measures=MEASURES, verdict=verdict)
+    return environment.get_template("report.html")
 
 
-def _summary(results: Results) -> list[dict[str, Any]]:
-    """Each method's means over its bundles."""
-    by_label = defaultdict(list)
-    for result in results.classes:
-        for one in result.bundles:
-            by_label[one.label].append(one)
-    return [
-        {
-            "label": label,
-            "bundles": len(own),
-            "verdicts": Counter(verdict(one.deletion.advantage) for one in own),
-            "top_verdicts": Counter(verdict(one.deletion.top_advantage) for one in own),
-            "first_change": _mean(one.deletion.cumulative[1].change.mean for one in own),
-            **{name: _mean(map(spec[0], own)) for name, spec in OVERVIEW.items()},
-        }
-        for label, own in sorted(by_label.items())
-    ]
+def _number(value: float | None, form: str) -> str:
+    return "–" if value is None else format(value, form)
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
-
-
-class _Drawer:
-    def __init__(self, colours: dict[str, str], open_bundle: Callable[[str], Saved]):
-        self.colours = colours
-        self.files: dict[str, bytes] = {}
-        self._open_bundle = open_bundle
-        self._slugs: Counter[str] = Counter()
-
-    def section(self, result: ClassResult) -> dict[str, Any]:
-        slug = self._slug(f"{result.model}-{result.class_name}")
-        return {
-            "result": result,
-            "slug": slug,
-            "cumulative": self.chart(
-                f"{slug}-deletion", charts.deletion(result, self.colours, cumulative=True)
-            ),
-            "single": self.chart(
-                f"{slug}-deletion-single", charts.deletion(result, self.colours, cumulative=False)
-            ),
-            "bundles": [
-                self._bundle(one, self._slug(f"{slug}-{one.method}")) for one in result.bundles
-            ],
-        }
-
-    def chart(self, name: str, figure: Figure) -> dict[str, str]:
-        """Writes it as SVG and PDF, and returns what the page needs to show it."""
-        files = {kind: render(figure, kind) for kind in ("svg", "pdf")}
-        for kind, content in files.items():
-            self.files[f"{name}.{kind}"] = content
-        return {"name": name, "data": _data_url("svg+xml", files["svg"])}
-
-    def _bundle(self, result: BundleResult, slug: str) -> dict[str, Any]:
-        saved, colour = self._open_bundle(result.bundle), self.colours[result.label]
-        rows = sheets.rows_of(saved, result)
-        self.files[f"{slug}-concepts.pdf"] = render(sheets.sheet(rows), "pdf")
-        abc = saved.method if isinstance(saved.method, Abc) else None
-        figures = {
-            "importance": charts.importance(result, colour),
-            "coherence": charts.coherence(rows, colour, abc.min_coherence if abc else None),
-            "similarity": charts.similarity(result.similarity, abc.merge_above if abc else None),
-        }
-        if result.mean_coherence is None:
-            del figures["coherence"]
-        return {
-            "result": result,
-            "slug": slug,
-            "abc": abc,
-            "has_prototypes": bool(saved.bundle.concepts[0].prototypes),
-            "rows": [(row, _halves(row.strip)) for row in rows],
-            "charts": {name: self.chart(f"{slug}-{name}", one) for name, one in figures.items()},
-        }
-
-    def _slug(self, text: str) -> str:
-        slug = re.sub(r"[^\w]+", "-", text.casefold()).strip("-")[-70:]
-        self._slugs[slug] += 1
-        return slug + f".{self._slugs[slug]}" * (self._slugs[slug] > 1)
-
-
-def _halves(strip: Image.Image) -> list[str]:
-    """Two images, so that a row can wrap on a narrow screen."""
-    urls = []
-    for left in (0, strip.width // 2):
-        buffer = io.BytesIO()
-        half = strip.crop((left, 0, left + strip.width // 2, strip.height))
-        half.save(buffer, "JPEG", quality=82)
-        urls.append(_data_url("jpeg", buffer.getvalue()))
-    return urls
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+def _data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

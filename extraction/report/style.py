@@ -1,4 +1,4 @@
-"""What all figures share: type, colours, and saving."""
+"""What the report's and the explanations' figures share: type, colours, and saving."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -11,44 +11,31 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image, ImageOps
 
-from extraction.photos import Example
+from extraction.data.pictures import Example
+from extraction.shared.plot_style import RC_PARAMS, UNDATED
 
 INK, MUTED, FAINT = "#1b1f2e", "#5a6075", "#dfe2ec"
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 DROPPED, MERGED = "#b3261e", "#8a5a00"
-MEASURES = {
-    "visual-tcav": "Visual-TCAV attribution",
-    "sobol": "Total Sobol index",
-    "weight": "Weight",
-}
-TILE = 128
-SETTINGS: dict[Any, Any] = {
+TILE, TILE_MARGIN = 128, 3  # pixels
+REPORT_RC_PARAMS: dict[Any, Any] = {
+    **RC_PARAMS,
     "font.size": 8.5,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "text.parse_math": False,  # a class's name is text, even with a $ in it
     "text.color": INK,
     "axes.edgecolor": MUTED,
     "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "grid.color": FAINT,
     "grid.linewidth": 0.5,
     "legend.frameon": False,
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "svg.fonttype": "none",
-    "svg.hashsalt": "conceptmatch",
 }
-UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw and save within this."""
-    with matplotlib.rc_context(SETTINGS):
+    with matplotlib.rc_context(REPORT_RC_PARAMS):
         yield
 
 
@@ -68,10 +55,10 @@ def shorten(text: str, most: int) -> str:
 def strip(examples: Sequence[Example], length: int) -> Image.Image:
     """The first `length` side by side, each whole and unstretched."""
     row = Image.new("RGB", (length * TILE, TILE), "white")
-    inner = TILE - 6
+    inner = TILE - 2 * TILE_MARGIN
     for place, example in enumerate(examples[:length]):
         tile = ImageOps.pad(example.image(2 * TILE), (inner, inner), color="#eceef4")
-        row.paste(tile, (place * TILE + 3, 3))
+        row.paste(tile, (place * TILE + TILE_MARGIN, TILE_MARGIN))
     return row
 
 

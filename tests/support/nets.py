@@ -1,7 +1,17 @@
 """Small networks with seeded random weights. Commands load this file as `nets.py:FUNCTION`."""
 
+import pytest
 import torch
 from torch import nn
+
+from extraction import Model
+from extraction.inference.engine import Engine
+from extraction.inference.head import build_head
+from extraction.models.loading import load_cut
+from extraction.settings import Hardware
+
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
 
 
 class Residual(nn.Module):
@@ -87,3 +97,18 @@ def seeded(kind=Residual, seed=0):
             norm.running_var.uniform_(0.5, 2)
             norm.bias.data.normal_(0, 0.2)
     return module.eval()
+
+
+def engine_for(module, layer=None, side=64, device="cpu", precision="float32", cache=None):
+    cut = load_cut(Model(module, layer, input_size=side))
+    return Engine(cut, Hardware(device, precision, cache))
+
+
+def head_of(engine):
+    return build_head(engine.cut, engine.device)
+
+
+def random_activations(engine, count=3):
+    """Images of noise, and their activations."""
+    images = torch.randn(count, 3, engine.side, engine.side)
+    return images, engine.trunk.activations(images.to(engine.device), count)

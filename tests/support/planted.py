@@ -1,9 +1,16 @@
 """A world whose truth is known: photos of coloured squares, and a network that rewards red."""
 
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 import torch
 from PIL import Image
 from torch import nn
+
+from extraction import bundle, cli
 
 SIDE, SQUARE = 96, 24
 CLASSES = ("apple", "leaf", "sea")  # rewarded for red, green and blue
@@ -15,10 +22,8 @@ class Colours(nn.Module):
         self.conv, self.relu = nn.Conv2d(3, 12, 8, 8), nn.ReLU()
         self.head = nn.Sequential(nn.Linear(12, 3), nn.Softplus() if hidden else nn.Identity())
         colour = torch.arange(12) % 3
-        self.conv.weight.data = (1.5 * torch.eye(3)[colour] - 0.5)[..., None, None].repeat(
-            1, 1, 8, 8
-        )
-        self.conv.weight.data /= 64
+        contrast = 1.5 * torch.eye(3)[colour] - 0.5
+        self.conv.weight.data = contrast[..., None, None].repeat(1, 1, 8, 8) / 64
         self.conv.bias.data = -0.5 - torch.arange(12) // 3 * 0.2
         self.head[0].weight.data = 0.5 + 10 * torch.eye(3)[:, colour]
         self.head[0].bias.data.zero_()
@@ -62,3 +67,38 @@ class Viewing(Colours):
 class UntraceableViewing(Viewing):
     def forward(self, images):
         return super().forward(images if images.sum() < torch.inf else images * 0)
+
+
+@dataclass
+class World:
+    """Runs the commands on the photos in `folder`, with one of the networks above."""
+
+    folder: Path
+    factory: str = "Colours"
+
+    def run(self, *arguments, model=True):
+        options = ["--cache", self.folder / "cache"]
+        if model:
+            options += ["--model", f"{__file__}:{self.factory}", "--model-name", "net"]
+            options += ["--labels", self.folder / "labels.txt", "--input-size", SIDE]
+        return cli.main(list(map(str, [*arguments, *options])))
+
+    def extract(self, out, *more):
+        ranks = ("--ranks", 3, 3, "--craft-rank", 3, "--ice-rank", 3, "--craft-crop", 16)
+        chosen = ("--classes", "apple", "--method", "abc", "craft", "ice", "--patches", 12)
+        assert not self.run("extract", self.folder / "photos", "--out", out, *ranks, *chosen, *more)
+        return out / "net" / "apple"
+
+    def evaluate(self, bundles, out, *more, status=0):
+        options = ("--photos", self.folder / "photos", "--out", out, "--questions", 20)
+        assert self.run("evaluate", bundles, *options, *more) == status
+        return json.loads((out / "results.json").read_text())
+
+
+def colour_of(folder, name):
+    """The strongest colour in the patches of a bundle's concept."""
+    loaded = bundle.load(folder)
+    [concept] = [concept for concept in loaded.concepts if concept.name == name]
+    patches = [Image.open(io.BytesIO(loaded.files[patch.file])) for patch in concept.patches]
+    means = [np.mean(patch, (0, 1)) for patch in patches]
+    return ("red", "green", "blue")[np.mean(means, 0).argmax()]

@@ -1,101 +1,115 @@
-"""From patch vectors to ABC's concepts: the best rank, then filtering and merging."""
+"""From patch vectors to ABC's concepts: the best rank, then dropping and merging."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from extraction.data.cache import Arrays
+from extraction.data.pictures import Picture
+from extraction.dictionaries.cosines import Vectors, coherence, unit_rows
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.methods.abc.patches import embed_patches, find_boxes
-from extraction.methods.findings import (
-    Findings,
-    Found,
-    Rejected,
-    Vectors,
-    coherence,
-    concepts_of,
-    directions_of,
-    unit_rows,
-)
-from extraction.photos import Photo
-from extraction.settings import Abc
+from extraction.methods.fit_result import FitResult, FittedConcept, RejectedConcept, top_patches
+from extraction.methods.interface import FitInput
+
+if TYPE_CHECKING:
+    from extraction.methods.abc import Abc
 
 
-def find_concepts(
-    settings: Abc, engine: Engine, photos: Sequence[Photo], negatives: Sequence[Photo], seed: int
-) -> Findings:
-    unrefined, vectors = find_candidates(settings, engine, photos, seed)
-    baseline = engine.mean_vector(negatives)
-    concepts, rejected = refine(unrefined.concepts, vectors, baseline, settings)
-    arrays = {"cavs": _cavs(unrefined.concepts, vectors, baseline), "negative_mean": baseline}
+def find_concepts(settings: Abc, data: FitInput) -> FitResult:
+    unrefined, vectors = fit_best_rank(settings, data)
+    negative_mean = mean_vector(data.engine, data.negatives)
+    concepts, rejected = refine(unrefined.concepts, vectors, negative_mean, settings)
     return replace(
-        unrefined, concepts=concepts, rejected=rejected, arrays={**unrefined.arrays, **arrays}
+        unrefined,
+        concepts=concepts,
+        rejected=rejected,
+        cavs=_cavs(unrefined.concepts, vectors, negative_mean),
+        negative_mean=negative_mean,
     )
 
 
-def find_candidates(
-    settings: Abc, engine: Engine, photos: Sequence[Photo], seed: int
-) -> tuple[Findings, Vectors]:
-    """The concepts of the best rank before any is dropped or merged, and the patches' vectors."""
-    boxes = find_boxes(settings.segmentation, engine, photos)
-    vectors = embed_patches(settings, engine, photos, boxes)
-    ranks = range(settings.ranks[0], settings.ranks[1] + 1)
-    factors = engine.factorize(vectors, ranks, seed)
-    candidates = [concepts_of(one, vectors, settings.patches) for one in factors]
-    coherences = [float(np.mean([one.coherence for one in found])) for found in candidates]
-    best = int(np.argmax(coherences))
-    findings = Findings(
-        photo_indices=np.arange(len(photos)).repeat([len(own) for own in boxes]),
+def fit_best_rank(settings: Abc, data: FitInput) -> tuple[FitResult, Vectors]:
+    """The concepts of the most coherent rank, none dropped or merged, and the patches' vectors."""
+    boxes = find_boxes(settings.segmentation, data.engine, data.photos)
+    vectors = embed_patches(settings, data.engine, data.photos, boxes)
+    lowest, highest = settings.ranks
+    ranks = range(lowest, highest + 1)
+    factors = dict(zip(ranks, data.factorize(vectors, ranks), strict=True))
+    concepts = {rank: top_patches(factors[rank], vectors, settings.patches) for rank in ranks}
+    mean_coherence = {
+        rank: float(np.mean([concept.coherence for concept in concepts[rank]])) for rank in ranks
+    }
+    best = max(ranks, key=lambda rank: mean_coherence[rank])
+    result = FitResult(
+        concepts=concepts[best],
+        directions=factors[best].direction_rows(),
+        photo_indices=np.arange(len(boxes)).repeat([len(photo_boxes) for photo_boxes in boxes]),
         boxes=np.concatenate(boxes),
-        concepts=candidates[best],
-        arrays={"directions": directions_of(factors[best])},
-        candidates=len(vectors),
         diagnostics={
-            "rank": ranks[best],
-            "coherence_by_rank": {
-                str(r): round(c, 6) for r, c in zip(ranks, coherences, strict=True)
-            },
+            "rank": best,
+            "coherence_by_rank": {str(rank): round(mean_coherence[rank], 6) for rank in ranks},
         },
     )
-    return findings, vectors
+    return result, vectors
+
+
+def mean_vector(engine: Engine, negatives: Sequence[Picture]) -> Vectors:
+    """The mean of GAP(g) over the negatives: (d,)."""
+
+    def pool(pictures: Sequence[Picture]) -> Iterator[Arrays]:
+        for grid in engine.grids(engine.load(pictures)):
+            yield {"vector": grid.mean((1, 2))}
+
+    entries = engine.per_photo("negatives", None, negatives, pool)
+    mean: Vectors = np.mean([entry["vector"] for entry in entries], axis=0)
+    return mean
 
 
 def refine(
-    candidates: list[Found], vectors: Vectors, baseline: Vectors, settings: Abc
-) -> tuple[list[Found], list[Rejected]]:
+    candidates: list[FittedConcept], vectors: Vectors, negative_mean: Vectors, settings: Abc
+) -> tuple[list[FittedConcept], list[RejectedConcept]]:
     """Drop the incoherent concepts, then merge those whose CAVs are alike."""
-    coherent = [one for one in candidates if one.coherence >= settings.min_coherence]
+    coherent, rejected = [], []
+    for concept in candidates:
+        if concept.coherence >= settings.min_coherence:
+            coherent.append(concept)
+        else:
+            rejected.append(RejectedConcept(concept, "incoherent"))
     if not coherent:
         raise ExtractionError(
             f"No concept survived: the most coherent of {len(candidates)} reaches "
-            f"{max(one.coherence for one in candidates):.2f}, under the threshold of "
+            f"{max(concept.coherence for concept in candidates):.2f}, under the threshold of "
             f"{settings.min_coherence}. Use more photos, or lower --patches or --min-coherence."
         )
-    rejected = [
-        Rejected(one, "incoherent") for one in candidates if one.coherence < settings.min_coherence
-    ]
-    cavs = unit_rows(_cavs(coherent, vectors, baseline))
-    count, groups = connected_components(cavs @ cavs.T > settings.merge_above)
+    cavs = unit_rows(_cavs(coherent, vectors, negative_mean))
+    group_count, group_of = connected_components(cavs @ cavs.T > settings.merge_above)
     concepts = []
-    for group in range(count):
-        parts = [coherent[index] for index in np.flatnonzero(groups == group)]
-        concepts.append(_union(parts, vectors))
+    for group in range(group_count):
+        parts = [coherent[index] for index in np.flatnonzero(group_of == group)]
+        merged = _merge(parts, vectors)
+        concepts.append(merged)
         if len(parts) > 1:
-            rejected += [Rejected(part, "merged", concepts[-1]) for part in parts]
+            rejected += [RejectedConcept(part, "merged", merged) for part in parts]
     return concepts, rejected
 
 
-def _cavs(concepts: list[Found], vectors: Vectors, baseline: Vectors) -> Vectors:
-    return np.stack([vectors[concept.rows].mean(0) - baseline for concept in concepts])
+def _cavs(concepts: list[FittedConcept], vectors: Vectors, negative_mean: Vectors) -> Vectors:
+    return np.stack([vectors[concept.patches].mean(0) - negative_mean for concept in concepts])
 
 
-def _union(parts: list[Found], vectors: Vectors) -> Found:
-    """All patches of `parts`, each under its highest score."""
-    rows = np.concatenate([part.rows for part in parts])
+def _merge(parts: list[FittedConcept], vectors: Vectors) -> FittedConcept:
+    """All patches of `parts`, each once and under its highest score."""
+    patches = np.concatenate([part.patches for part in parts])
     scores = np.concatenate([part.scores for part in parts])
-    order = np.argsort(-scores, kind="stable")
-    order = order[np.sort(np.unique(rows[order], return_index=True)[1])]
+    by_score = np.argsort(-scores, kind="stable")
+    _, first_occurrences = np.unique(patches[by_score], return_index=True)
+    kept = by_score[np.sort(first_occurrences)]
     components = tuple(component for part in parts for component in part.components)
-    return Found(components, rows[order], scores[order], coherence(vectors[rows[order]]))
+    return FittedConcept(components, patches[kept], scores[kept], coherence(vectors[patches[kept]]))

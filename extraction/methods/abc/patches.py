@@ -1,42 +1,50 @@
 """The per-photo work of ABC: each photo's boxes and their vectors."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extraction.cache import Arrays
+from extraction.data.cache import Arrays
+from extraction.data.pictures import Photo
+from extraction.dictionaries.cosines import Vectors
 from extraction.errors import ExtractionError
-from extraction.inference.engine import Engine, Shape, batched
+from extraction.inference.engine import Engine
+from extraction.inference.trunk import Shape
+from extraction.inference.workers import batched
 from extraction.methods.abc.channels import cluster_maps
 from extraction.methods.abc.segments import patch_boxes
-from extraction.methods.findings import Vectors
-from extraction.photos import Photo
 from extraction.progress import track
-from extraction.settings import Abc, Segmentation
 
-Boxes = NDArray[np.int64]
+if TYPE_CHECKING:
+    from extraction.methods.abc import Abc, Segmentation
+
+Boxes = NDArray[np.int64]  # (patches, 4)
 SIDE_STEP = 32  # patch sides round to this, so that batches of one shape form
+REFERENCE_SIDE = 224  # the input size for which `patch_side` is given
 PHOTOS_IN_MEMORY = 512
 
 
 def find_boxes(settings: Segmentation, engine: Engine, photos: Sequence[Photo]) -> list[Boxes]:
-    """For each photo, (patches, 4)."""
+    """Each photo's boxes. Its cluster maps are cached apart, so new SLIC settings need no pass."""
 
-    def condense(group: Sequence[Photo]) -> Iterator[Arrays]:
-        for features in engine.activations(engine.load(group)):
-            yield {"maps": cluster_maps(features, settings, engine.device)}
+    def cluster(group: Sequence[Photo]) -> Iterator[Arrays]:
+        for grid in engine.grids(engine.load(group)):
+            yield {"maps": cluster_maps(grid, settings, engine.device)}
 
-    def segment(photo: Photo) -> Arrays:
-        boxes = patch_boxes(maps_of[photo]["maps"], settings, engine.network.side)
-        return {"boxes": np.array(boxes, np.int64).reshape(-1, 4)}
+    clusters = engine.per_photo("ABC clusters", (settings.clusters, settings.tsne), photos, cluster)
+    maps_of = {photo: entry["maps"] for photo, entry in zip(photos, clusters, strict=True)}
 
-    clustering = (settings.clusters, settings.tsne)
-    maps = engine.cached("ABC clusters", clustering, photos, engine.in_groups(condense))
-    maps_of = dict(zip(photos, maps, strict=True))
-    entries = engine.cached("ABC segments", settings, photos, partial(engine.map, segment))
+    def segment(group: Sequence[Photo]) -> Iterator[Arrays]:
+        for photo in group:
+            boxes = patch_boxes(maps_of[photo], settings, engine.side)
+            yield {"boxes": np.array(boxes, np.int64).reshape(-1, 4)}
+
+    entries = engine.per_photo("ABC segments", settings, photos, segment, group_size=1)
     return [entry["boxes"] for entry in entries]
 
 
@@ -45,15 +53,16 @@ def embed_patches(
 ) -> Vectors:
     """GAP(g(patch)) for every box of every photo: (patches, d)."""
     boxes_of = dict(zip(photos, boxes, strict=True))
-    area = (settings.patch_side * engine.network.side / 224) ** 2
+    area = (settings.patch_side * engine.side / REFERENCE_SIDE) ** 2
 
     def embed_all(missing: Sequence[Photo]) -> Iterator[Arrays]:
         smallest = _smallest_side(engine)
         for chunk in batched(missing, PHOTOS_IN_MEMORY):
-            own_boxes = [boxes_of[photo] for photo in chunk]
-            vectors = _embed_chunk(engine, chunk, own_boxes, area, smallest)
-            ends = np.cumsum([len(one) for one in own_boxes])
-            yield from ({"vectors": own} for own in np.split(vectors, ends[:-1]))
+            chunk_boxes = [boxes_of[photo] for photo in chunk]
+            vectors = _embed_by_shape(engine, chunk, chunk_boxes, area, smallest)
+            ends = np.cumsum([len(photo_boxes) for photo_boxes in chunk_boxes])
+            for of_one_photo in np.split(vectors, ends[:-1]):
+                yield {"vectors": of_one_photo}
 
     depends_on = (settings.segmentation, settings.patch_side)
     entries = engine.cached("ABC vectors", depends_on, photos, embed_all)
@@ -62,48 +71,49 @@ def embed_patches(
 
 def patch_shape(box: Sequence[int], area: float, smallest: int) -> Shape:
     """The height and width that a box is scaled to: about `area`, at about its own aspect."""
-    height, width = box[3] - box[1], box[2] - box[0]
-    steps = (area / (height * width)) ** 0.5 / SIDE_STEP
+    left, top, right, bottom = box
+    height, width = bottom - top, right - left
+    steps_per_pixel = (area / (height * width)) ** 0.5 / SIDE_STEP
     return (
-        max(round(height * steps) * SIDE_STEP, smallest),
-        max(round(width * steps) * SIDE_STEP, smallest),
+        max(round(height * steps_per_pixel) * SIDE_STEP, smallest),
+        max(round(width * steps_per_pixel) * SIDE_STEP, smallest),
     )
 
 
-def _embed_chunk(
+def _embed_by_shape(
     engine: Engine, photos: Sequence[Photo], boxes: Sequence[Boxes], area: float, smallest: int
 ) -> Vectors:
-    views = engine.map(lambda photo: photo.view(engine.network.side), photos)
+    """Patches of one shape share a batch, whichever photos they come from."""
+    views = engine.workers.map(lambda photo: photo.view(engine.side), photos)
     crops: list[NDArray[np.uint8]] = []
-    rows_by_shape: defaultdict[Shape, list[int]] = defaultdict(list)
-    for view, own in zip(views, boxes, strict=True):
-        for left, top, right, bottom in own.tolist():
-            rows_by_shape[patch_shape((left, top, right, bottom), area, smallest)].append(
-                len(crops)
-            )
-            crops.append(view[None, top:bottom, left:right])
-    vectors = np.empty((len(crops), engine.network.layer.shape[0]), np.float32)
+    indices_by_shape: defaultdict[Shape, list[int]] = defaultdict(list)
+    for view, photo_boxes in zip(views, boxes, strict=True):
+        for box in photo_boxes.tolist():
+            left, top, right, bottom = box
+            indices_by_shape[patch_shape(box, area, smallest)].append(len(crops))
+            crops.append(view[top:bottom, left:right])
 
     def embed(batch: tuple[Shape, Sequence[int]]) -> Vectors:
-        shape, rows = batch
-        return engine.pooled([engine.normalise(crops[row])[0] for row in rows], shape)
+        shape, indices = batch
+        return engine.pooled([engine.normalise(crops[index][None])[0] for index in indices], shape)
 
     batches = [
         (shape, batch)
-        for shape, rows in rows_by_shape.items()
-        for batch in batched(rows, engine.batch_size)
+        for shape, indices in indices_by_shape.items()
+        for batch in batched(indices, engine.trunk.batch_size)
     ]
-    results = track(engine.map(embed, batches), "ABC patches", len(batches), unit="batch")
-    for (_, rows), pooled in zip(batches, results, strict=True):
-        vectors[rows] = pooled
+    vectors = np.empty((len(crops), engine.cut.channels), np.float32)
+    results = track(engine.workers.map(embed, batches), "ABC patches", len(batches), unit="batch")
+    for (_, indices), pooled in zip(batches, results, strict=True):
+        vectors[indices] = pooled
     return vectors
 
 
 def _smallest_side(engine: Engine) -> int:
-    for side in range(SIDE_STEP, engine.network.side, SIDE_STEP):
-        if engine.network.accepts(side):
+    for side in range(SIDE_STEP, engine.side, SIDE_STEP):
+        if engine.cut.accepts(side):
             return side
     raise ExtractionError(
         f"ABC passes patches of many sizes through the network, but up to layer "
-        f"{engine.network.layer.name} it accepts none smaller than its own input."
+        f"{engine.cut.layer.name} it accepts none smaller than its own input."
     )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
-BLOCK = 64  # rows of costs at a time, so that they stay in a core's cache
+BLOCK = 64  # rows of distances at a time, so that they stay in a core's cache
 CANDIDATES = 300  # the cheapest clusters, whose neighbours a round seeks
 
 
@@ -24,53 +24,64 @@ def ward_cuts(points: Floats, weights: Floats, squared: Floats, most: int) -> In
     `squared` holds the squared distances between the points, (n, n).
     """
     kept, absorbed, costs = _merges(points, weights, squared)
-    top = np.argsort(costs, kind="stable")[len(costs) - (most - 1) :]
+    last_merges = np.argsort(costs, kind="stable")[len(costs) - (most - 1) :]
+    # The finest cut: each point follows all other merges up to its root, by pointer jumping.
     root = np.arange(len(points))
     root[absorbed] = kept
-    root[absorbed[top]] = absorbed[top]
-    while not np.array_equal(root, higher := root[root]):
-        root = higher
-    cuts = [np.unique(root, return_inverse=True)[1]]
-    for merge in top:
-        finer = cuts[-1]
-        cuts.append(np.where(finer == finer[absorbed[merge]], finer[kept[merge]], finer))
+    root[absorbed[last_merges]] = absorbed[last_merges]
+    while not np.array_equal(root, root[root]):
+        root = root[root]
+    _, labels = np.unique(root, return_inverse=True)
+    cuts = [labels]
+    for merge in last_merges:
+        labels = np.where(labels == labels[absorbed[merge]], labels[kept[merge]], labels)
+        cuts.append(labels)
     return np.stack(cuts[::-1])
 
 
 def _merges(points: Floats, weights: Floats, squared: Floats) -> tuple[Indices, Indices, Floats]:
     """Each merge: one point of the first cluster, one of the second, and its cost."""
+    # One row for each cluster that is left.
     centres, sizes = points - points.mean(0), weights.copy()
-    members = np.arange(len(points))
-    nearest, cost = np.zeros_like(members), np.zeros(len(points), np.float32)
+    representatives = np.arange(len(points))
+    nearest, cost = np.zeros_like(representatives), np.zeros(len(points), np.float32)
     known = np.zeros(len(points), bool)  # where not, `cost` is only a lower bound
-    sought, distances = members, _blocks(squared)
-    rounds = []
-    while len(members) > 1:
+
+    sought, distances = np.arange(len(points)), _blocks(squared)
+    kept, absorbed, costs = [], [], []
+    while len(centres) > 1:
         if len(sought):
             nearest[sought], cost[sought] = _nearest(distances, sizes, sought)
             known[sought] = True
-        own = np.arange(len(members))
-        first = np.flatnonzero(known & known[nearest] & (nearest[nearest] == own) & (own < nearest))
+
+        clusters = np.arange(len(centres))
+        is_mutual = known & known[nearest] & (nearest[nearest] == clusters)
+        first = np.flatnonzero(is_mutual & (clusters < nearest))
         if not len(first) and not len(sought):  # rounding can turn a tie into a cycle
             first = cost.argmin(0, keepdims=True)
         second = nearest[first]
-        rounds.append((members[first], members[second], cost[first]))
+        kept.append(representatives[first])
+        absorbed.append(representatives[second])
+        costs.append(cost[first])
+
+        # Each second cluster goes into its first, and its row is removed.
         sizes[first] += sizes[second]
         shares = sizes[second] / sizes[first]
         centres[first] += (centres[second] - centres[first]) * shares[:, None]
-        remains, merged = np.ones(len(own), bool), np.zeros(len(own), bool)
+        remains, merged = np.ones(len(clusters), bool), np.zeros(len(clusters), bool)
         remains[second] = False
         merged[first] = merged[second] = True
         known = (known & ~merged & ~merged[nearest])[remains]
-        nearest = (remains.cumsum() - 1)[nearest[remains]]
+        new_row = remains.cumsum() - 1
+        nearest = new_row[nearest[remains]]
         centres, sizes = centres[remains], sizes[remains]
-        members, cost = members[remains], cost[remains]
-        # A costly cluster's neighbour will merge many times before its own turn comes.
+        representatives, cost = representatives[remains], cost[remains]
+
+        # Only cheap clusters seek a neighbour: a costly one's would merge again before its turn.
         last = min(CANDIDATES, len(cost) - 1)
         sought = np.flatnonzero(~known & (cost <= np.partition(cost, last)[last]))
         distances = _squared_distances(centres, sought)
-    kept, absorbed, costs = map(np.concatenate, zip(*rounds, strict=True))
-    return kept, absorbed, costs
+    return np.concatenate(kept), np.concatenate(absorbed), np.concatenate(costs)
 
 
 def _squared_distances(centres: Floats, rows: Indices) -> Iterator[Floats]:
@@ -87,12 +98,12 @@ def _nearest(squared: Iterable[Floats], sizes: Floats, rows: Indices) -> tuple[I
     inverse = 1 / sizes
     nearest, least = [], []
     for block, distances in zip(_blocks(rows), squared, strict=True):
-        own = np.arange(len(block))
+        in_block = np.arange(len(block))
         costs = inverse[block, None] + inverse
         np.divide(distances, costs, out=costs)
-        costs[own, block] = np.inf
+        costs[in_block, block] = np.inf
         nearest.append(costs.argmin(1))
-        least.append(costs[own, nearest[-1]])
+        least.append(costs[in_block, nearest[-1]])
     return np.concatenate(nearest), np.concatenate(least)
 
 

@@ -1,0 +1,1 @@
+"""Dictionaries of directions in a layer's channels: fitting one, encoding and decoding."""

@@ -1,0 +1,67 @@
+"""The two halves of any module, by hooks on its layer. They need no tracing."""
+
+import threading
+
+from torch import Tensor, nn
+
+from extraction.errors import ExtractionError
+from extraction.models.layers import Layer
+
+_hook_lock = threading.Lock()
+
+
+class _LayerReachedError(Exception):
+    """Ends the forward pass, and carries the layer's output out of it."""
+
+    def __init__(self, output: Tensor) -> None:
+        self.output = output
+
+
+class UpToLayer(nn.Module):
+    """Runs a module as it is, and stops at a layer. Leaves a hook on it until `release`."""
+
+    def __init__(self, module: nn.Module, layer: Layer) -> None:
+        super().__init__()
+        self.module = module
+        self._layer = layer
+        self._this_thread = threading.local()
+        self._hook = module.get_submodule(layer.module_name).register_forward_hook(self._count_call)
+
+    def forward(self, images: Tensor) -> Tensor:
+        self._this_thread.calls = 0
+        try:
+            self.module(images)
+        except _LayerReachedError as reached:
+            return reached.output.relu() if self._layer.rectified else reached.output
+        raise ExtractionError("The network did not reach the chosen layer for some inputs.")
+
+    def release(self) -> None:
+        self._hook.remove()
+
+    def _count_call(self, _module: nn.Module, _inputs: object, output: Tensor) -> None:
+        self._this_thread.calls += 1
+        if self._this_thread.calls == self._layer.calls:
+            raise _LayerReachedError(output)
+
+
+class FromLayer(nn.Module):
+    """Runs a module on one blank image, with a given output in place of a layer's."""
+
+    def __init__(self, module: nn.Module, layer: Layer, side: int) -> None:
+        super().__init__()
+        self.module = module
+        self._layer = layer
+        self._side = side
+
+    def forward(self, output: Tensor) -> Tensor:
+        calls = 0
+
+        def replace_last_call(_module: nn.Module, _inputs: object, original: Tensor) -> Tensor:
+            nonlocal calls
+            calls += 1
+            return output.contiguous() if calls == self._layer.calls else original
+
+        hooked = self.module.get_submodule(self._layer.module_name)
+        with _hook_lock, hooked.register_forward_hook(replace_last_call):
+            logits: Tensor = self.module(output.new_zeros(1, 3, self._side, self._side))
+        return logits

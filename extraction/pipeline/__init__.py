@@ -1,0 +1,1 @@
+"""Whole jobs, from folders to files: extracting, explaining and evaluating."""

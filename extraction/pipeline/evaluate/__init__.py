@@ -1,0 +1,1 @@
+"""From bundles and photos to results.json and the report."""

@@ -1,0 +1,1 @@
+"""From folders of photos to bundles, here or on a Dask cluster."""

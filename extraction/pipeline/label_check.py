@@ -1,0 +1,36 @@
+"""Whether the network takes a class's photos for that class."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from extraction import onednn
+from extraction.data.cache import Arrays
+from extraction.data.pictures import Photo
+from extraction.inference.engine import Engine
+
+SAMPLE_SIZES = (8, 24)  # the larger sample only confirms a doubt
+MIN_SHARE = 0.2
+
+
+def label_warning(engine: Engine, photos: Sequence[Photo], class_index: int) -> str | None:
+    """A warning if the class is rarely the top prediction on a sample of its photos."""
+
+    def predict(group: Sequence[Photo]) -> Iterator[Arrays]:
+        with torch.inference_mode(), onednn.DenseLayers():
+            logits = engine.network.module(engine.load(group).cpu().contiguous())
+        return ({"top": top.numpy()} for top in logits.argmax(1, keepdim=True))
+
+    for size in SAMPLE_SIZES:
+        entries = engine.per_photo("predictions", None, photos[:size], predict)
+        votes = Counter(entry["top"].item() for entry in entries)
+        if votes[class_index] >= MIN_SHARE * len(entries):
+            return None
+    describe = engine.network.labels.describe
+    favourite, count = votes.most_common(1)[0]
+    return (
+        f"The label is probably wrong: the network predicts class {describe(class_index)} for "
+        f"only {votes[class_index]} of {len(entries)} sampled photos, "
+        f"and {describe(favourite)} for {count}."
+    )
