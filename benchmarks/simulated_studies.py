@@ -12,7 +12,7 @@ from studyapp.analysis.assumptions import Assumptions, Plan, Spread
 from studyapp.analysis.pilot import assumptions_from, measured_variances
 from studyapp.analysis.planning import need, remedy, with_more_classes
 from studyapp.analysis.power import plausible_variances
-from studyapp.game.dealing import run_of_slots
+from studyapp.design.dealing import run_of_slots
 
 METHODS = ("abc", "craft", "ice")
 # Effects are in logits, and as large as in tests/data/reference.R.

@@ -3,7 +3,6 @@
 import { loadPictures, sendAnswer, wait } from "./network.js";
 import { recall, remember } from "./tab_memory.js";
 
-const MAX_TICKS = 2;
 const MAX_RESPONSE_MS = 2 ** 31 - 1;
 const DOUBLE_TAP_MS = 600;
 const MEMORY = "question";
@@ -75,8 +74,9 @@ async function ask(notice = "") {
   noteTimeSpent = () => remember(MEMORY, { question, spentMs: spentMs() });
   form.addEventListener("change", () => {
     const ticks = form.querySelectorAll(":checked").length;
-    button.disabled = ticks === 0 || ticks > MAX_TICKS;
-    say(ticks > MAX_TICKS ? words.tooMany : "");
+    const areTooMany = ticks > Number(form.dataset.mostTicks);
+    button.disabled = ticks === 0 || areTooMany;
+    say(areTooMany ? form.dataset.tooMany : "");
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,10 +1,11 @@
-from importlib import import_module
-
 from django.apps import AppConfig
+from django.core import checks
+
+from studyapp.runtime.checks import deployment_problems
 
 
 class StudyApp(AppConfig):
     name = "studyapp"
 
     def ready(self) -> None:
-        import_module("studyapp.runtime.checks")
+        checks.register(deployment_problems, checks.Tags.security, deploy=True)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from importlib import import_module
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
@@ -36,7 +35,7 @@ def main() -> None:
         print(OVERVIEW)
         return
     try:
-        import_module("studyapp.settings")
+        import studyapp.settings  # noqa: F401 - Django would hide its errors behind a traceback
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     execute_from_command_line(sys.argv)

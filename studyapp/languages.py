@@ -12,6 +12,7 @@ CATALOGUES = "*/LC_MESSAGES/django.mo"
 def available_languages() -> dict[str, str]:
     """Code -> name: those that come with the app, and those in the data folder."""
     folders = [Path(__file__).parent / "locale", *map(Path, settings.LOCALE_PATHS)]
-    found = {to_language(file.parents[1].name) for one in folders for file in one.glob(CATALOGUES)}
+    catalogues = [file for folder in folders for file in folder.glob(CATALOGUES)]
+    codes = {to_language(file.parents[1].name) for file in catalogues}
     names = {code: info.get("name_local", code) for code, info in LANG_INFO.items()}
-    return {code: str(names.get(code, code)) for code in ["en", *sorted(found)]}
+    return {code: str(names.get(code, code)) for code in ["en", *sorted(codes)]}

@@ -49,9 +49,8 @@ except OSError as error:
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
-    if not (
-        _public.hostname and PUBLIC_URL in (f"{s}://{_public.netloc}" for s in ("http", "https"))
-    ):
+    _is_bare = PUBLIC_URL in (f"http://{_public.netloc}", f"https://{_public.netloc}")
+    if not (_public.hostname and _is_bare):
         raise ImproperlyConfigured("CONCEPTMATCH_URL must look like https://study.example.org")
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -63,7 +62,8 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 SILENCED_SYSTEM_CHECKS = [
     # HSTS for subdomains, and preloading, would bind sites that are not this one.
-    *("security.W005", "security.W021"),
+    "security.W005",
+    "security.W021",
     "axes.W006",  # it asks to lock out by address, and none is ever kept
 ]
 
@@ -114,7 +114,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "studyapp.urls"
-CSRF_FAILURE_VIEW = "studyapp.error_pages.expired_form"
+CSRF_FAILURE_VIEW = "studyapp.middleware.error_pages.expired_form"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -152,9 +152,9 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = ["username"]
-AXES_LOCKOUT_CALLABLE = "studyapp.error_pages.locked_out"
+AXES_LOCKOUT_CALLABLE = "studyapp.middleware.error_pages.locked_out"
 AXES_CLIENT_IP_CALLABLE = "studyapp.runtime.logs.no_address"
-AXES_USERNAME_CALLABLE = "studyapp.known_browsers.lockout_name"
+AXES_USERNAME_CALLABLE = "studyapp.runtime.known_browsers.lockout_name"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 

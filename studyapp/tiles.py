@@ -19,10 +19,15 @@ CACHE_SECONDS = 365 * 24 * 3600  # a name stands for one content
 HARMLESS_INFO = {"jfif", "jfif_version", "jfif_unit", "jfif_density"}
 
 
-class Rendered(NamedTuple):
+class RenderedTiles(NamedTuple):
     whole: bytes  # unstretched, centred on a neutral square
     square: bytes  # its centre, filling the square
     shape: float  # the logarithm of width over height
+
+
+class Inspection(NamedTuple):
+    is_uniform: bool  # whole, and of the one size and format
+    has_metadata: bool
 
 
 def tile_path(name: str) -> Path:
@@ -30,7 +35,7 @@ def tile_path(name: str) -> Path:
     return folder / f"{name}.jpg"
 
 
-def render_tiles(patch_file: bytes) -> Rendered:
+def render_tiles(patch_file: bytes) -> RenderedTiles:
     with Image.open(io.BytesIO(patch_file), formats=("JPEG", "PNG", "WEBP")) as file:
         if file.width * file.height > MAX_PIXELS:
             raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
@@ -42,15 +47,20 @@ def render_tiles(patch_file: bytes) -> Rendered:
     width, height = (max(1, round(side * SIDE / max(patch.size))) for side in patch.size)
     whole = _on_ground(patch.resize((width, height), Image.Resampling.BICUBIC))
     square = whole if width == height else _on_ground(ImageOps.fit(patch, (SIDE, SIDE)))
-    return Rendered(whole, square, math.log(width / height))
+    return RenderedTiles(whole, square, math.log(width / height))
 
 
 def store_tile(tile: bytes) -> str:
     name = _name_of(tile)
     if not is_intact(name):
         write_whole(tile_path(name), tile)
-        os.utime(tile_path(name), (0, 0))  # a proxy's Last-Modified would show which came together
+        undate(tile_path(name))
     return name
+
+
+def undate(path: Path) -> None:
+    """A proxy's Last-Modified would show which tiles came together."""
+    os.utime(path, (0, 0))
 
 
 def is_intact(name: str) -> bool:
@@ -58,13 +68,12 @@ def is_intact(name: str) -> bool:
     return path.is_file() and _name_of(path.read_bytes()) == name
 
 
-def inspect_tile(name: str) -> tuple[bool, bool]:
-    """Whether it is whole and of the one size and format, and whether it carries metadata."""
+def inspect_tile(name: str) -> Inspection:
     if not is_intact(name):
-        return False, False
+        return Inspection(is_uniform=False, has_metadata=False)
     with Image.open(tile_path(name)) as tile:
         is_uniform = (tile.format, tile.mode, tile.size) == ("JPEG", "RGB", (SIDE, SIDE))
-        return is_uniform, bool(tile.info.keys() - HARMLESS_INFO)
+        return Inspection(is_uniform, has_metadata=bool(tile.info.keys() - HARMLESS_INFO))
 
 
 def _upright(picture: Image.Image) -> Image.Image:

@@ -1,6 +1,7 @@
 """Secrets that travel in links and codes. The database holds only their hashes."""
 
 import hashlib
+import textwrap
 
 from django.utils.crypto import salted_hmac
 
@@ -17,11 +18,13 @@ def derive(purpose: str, seed: str) -> str:
 
 
 def withdrawal_code(token: str) -> str:
+    """Sixteen letters in groups of four, from the digits of a hash in the base of the alphabet."""
     number = int(hash_of(f"withdrawal/{token}"), 16)
-    letters = "".join(
-        LETTERS[number // len(LETTERS) ** place % len(LETTERS)] for place in range(16)
-    )
-    return "-".join(letters[start : start + 4] for start in range(0, 16, 4))
+    letters = ""
+    for _ in range(16):
+        number, digit = divmod(number, len(LETTERS))
+        letters += LETTERS[digit]
+    return "-".join(textwrap.wrap(letters, 4))
 
 
 def withdrawal_hash(code: str) -> str:

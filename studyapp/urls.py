@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
-from studyapp import error_pages
+from studyapp.middleware import error_pages
 from studyapp.views import (
     accounts,
     concepts,
@@ -36,9 +36,9 @@ study_patterns = [
     path("players/", players.players, name="players"),
     path("payments.csv", players.payments, name="payments"),
     path("preview/", preview.consent, name="preview"),
-    path("preview/<int:turn>/<int:place>/<int:halves>/", preview.game, name="preview_game"),
+    path("preview/<int:turn>/<int:place>/<int:hundredths>/", preview.game, name="preview_game"),
     path(
-        "preview/<int:turn>/<int:place>/<int:halves>/<slug:action>/",
+        "preview/<int:turn>/<int:place>/<int:hundredths>/<slug:action>/",
         preview.act,
         name="preview_act",
     ),

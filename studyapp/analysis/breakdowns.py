@@ -7,7 +7,7 @@ import pandas as pd
 
 from studyapp.analysis.answers import present
 from studyapp.analysis.comparisons import interval, varies, welch
-from studyapp.game.flags import flags_of
+from studyapp.design.flags import flags_of
 from studyapp.tasks.scoring import Scoring
 
 SHOWN = 6  # of the hardest questions, and of the most confused pairs

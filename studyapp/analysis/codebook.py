@@ -1,5 +1,6 @@
 """The columns of the exported tables, in order, and what each means."""
 
+from studyapp.tasks.interface import Task
 from studyapp.tasks.scoring import Scoring
 
 SHARED = {
@@ -67,37 +68,30 @@ def answers(scoring: Scoring) -> dict[str, str]:
     )
 
 
-def questions(scoring: Scoring) -> dict[str, str]:
-    wrong = range(1, scoring.groups)
+def questions(task: Task) -> dict[str, str]:
     not_human = "Not a human result."
     return _columns(
         "simulated",
         "sample",
         *OF_A_QUESTION,
-        **{f"distractor_{number}": f"The concept of wrong group {number}." for number in wrong},
-        example_image="The example's image: NAME stands for tiles/NAME.jpg in the data folder.",
-        concept_images="The images of the right group.",
-        **{
-            f"distractor_{number}_images": f"The images of wrong group {number}."
-            for number in wrong
-        },
+        **task.question_columns(),
         shapes_score=f"The expected score of a player that sees only aspect ratios. {not_human}",
         machine_score=f"The machine player's score, where there are embeddings. {not_human}",
     )
 
 
-def tables(scoring: Scoring) -> dict[str, dict[str, str]]:
+def tables(task: Task) -> dict[str, dict[str, str]]:
     return {
-        "answers": answers(scoring),
+        "answers": answers(task.scoring),
         "participants": PARTICIPANTS,
-        "questions": questions(scoring),
+        "questions": questions(task),
     }
 
 
-def entries(scoring: Scoring) -> list[tuple[str, str, str]]:
+def entries(task: Task) -> list[tuple[str, str, str]]:
     """Each table's name, with each of its columns and that column's meaning."""
     return [
         (table, column, meaning)
-        for table, meanings in tables(scoring).items()
+        for table, meanings in tables(task).items()
         for column, meaning in meanings.items()
     ]

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from studyapp.tasks.scoring import MATCHING, Scoring
+from studyapp.tasks.registry import DEFAULT_TASK
+from studyapp.tasks.scoring import Scoring
 
 
 class Person(NamedTuple):
@@ -17,7 +18,7 @@ class Person(NamedTuple):
 class Context:
     """The defaults are for a table from a file, which brings none of this."""
 
-    scoring: Scoring = MATCHING
+    scoring: Scoring = DEFAULT_TASK.scoring
     methods: Sequence[str] = ()
     excludes_below_chance: bool = True
     plan_fixes_classes: bool = False  # the registered result is the one on these classes

@@ -1,6 +1,6 @@
 """The analysis plan that publishing freezes."""
 
-from studyapp.tasks.scoring import MATCHING, Scoring
+from studyapp.tasks.scoring import Scoring
 
 # Why a player is left out.
 UNFINISHED = "unfinished"
@@ -21,9 +21,7 @@ TESTS = (
 )
 
 
-def exclusions_of(
-    below_chance: bool, checks: int, forgiven: int, scoring: Scoring = MATCHING
-) -> list[str]:
+def exclusions_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring) -> list[str]:
     """Whom the analysis leaves out, each to follow "players who"."""
     rules = ["did not finish"]
     if below_chance:
@@ -34,7 +32,7 @@ def exclusions_of(
     return rules
 
 
-def plan_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring = MATCHING) -> str:
+def plan_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring) -> str:
     whom = ", or who ".join(exclusions_of(below_chance, checks, forgiven, scoring))
     return f"{TESTS} Players who {whom} are left out; all finished games are reported too."
 

@@ -46,7 +46,7 @@ class UploadForm(FilterForm):
 
 
 class PlannerForm(Plain, forms.Form):
-    """Once it is valid, `assumed` holds the arguments of `planner_answer`."""
+    """Once it is valid, `assumed` holds what it says."""
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -61,6 +61,6 @@ class PlannerForm(Plain, forms.Form):
     def clean(self) -> None:
         if not self.errors:
             try:
-                self.assumed = [Assumptions.from_figures(self.cleaned_data)]
+                self.assumed = Assumptions.from_figures(self.cleaned_data)
             except StudyError as error:
                 raise forms.ValidationError(str(error)) from error

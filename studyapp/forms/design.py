@@ -1,26 +1,31 @@
 """A study's design, and later versions of its consent text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, cast
 
 from django import forms
 
+from studyapp.design.material import UNSTATED
 from studyapp.forms.base import Editing, Text
 from studyapp.forms.recruiting import TARGET_HELP
-from studyapp.game.material import UNSTATED
 from studyapp.languages import available_languages
 from studyapp.models import ConceptSet, Study
-from studyapp.models.studies import DEMOGRAPHICS
-from studyapp.services.designing import DESIGN_FIELDS
-from studyapp.services.library import class_key
+from studyapp.models.studies import DEFAULT_METHODS, DEMOGRAPHICS, DESIGN_FIELDS
+from studyapp.services.library import class_key, without_samples
 
 SECTIONS = {
     "Name": ("slug", "title"),
     "Material": ("methods", "classes", "models", "square_crops"),
     "Game": ("questions_per_game", "wanted_pool", "practice", "seed"),
     "Players": (
-        *("target_players", "attention_checks", "checks_forgiven", "excludes_below_chance"),
-        *("minimum_age", "demographics", "language"),
+        "target_players",
+        "attention_checks",
+        "checks_forgiven",
+        "excludes_below_chance",
+        "minimum_age",
+        "demographics",
+        "language",
     ),
     "Texts": ("consent_text", "debrief_text"),
 }
@@ -51,7 +56,7 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Study
-        fields = [name for name in DESIGN_FIELDS if name != "is_rehearsal"]
+        fields = [name for name in DESIGN_FIELDS if name not in ("is_rehearsal", "task_name")]
         labels = {
             "slug": "Short name",
             "questions_per_game": "Questions in a game",
@@ -80,33 +85,48 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, library: Sequence[ConceptSet], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        used = list(self.instance.concept_sets.all()) if self.instance.pk else None
-        usual = used or [one for one in library if not one.is_sample] or library
-        for name, field in (("methods", "method"), ("classes", "class_name"), ("models", "model")):
-            known = {class_key(getattr(one, field)): getattr(one, field) for one in library}
-            if name == "methods":
-                known = {one.method: one.method for one in library}
-            values = sorted(set(known.values()) - {UNSTATED})
-            self._choose(name, [(value, value) for value in values])
-            self.fields[name].required = bool(values)
-            chosen = {class_key(getattr(one, field)) for one in usual}
-            self.initial[name] = [value for value in values if class_key(value) in chosen]
-        if used:
-            self.initial["methods"] = self.instance.methods
-        elif {"abc", "craft"} <= set(self.initial["methods"]):
-            self.initial["methods"] = ["abc", "craft"]
+        used = list(self.instance.concept_sets.all()) if self.instance.pk else []
+        ticked = used or without_samples(library)
+        self._offer("classes", attrgetter("class_name"), library, ticked)
+        self._offer("models", attrgetter("model"), library, ticked)
+        methods = sorted({concept_set.method for concept_set in library})
+        self._set_choices("methods", {method: method for method in methods})
+        self.initial["methods"] = self.instance.methods if used else _usual_methods(ticked)
+        self._set_choices("language", available_languages())
         self.fields["minimum_age"].required = False  # left out, it stays as it is
-        self._choose("language", list(available_languages().items()))
 
     def clean_minimum_age(self) -> int:
         return int(self.cleaned_data["minimum_age"] or self.instance.minimum_age)
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
-        shown = {name for name, field in self.fields.items() if name != "models" or field.required}
-        return {title: [self[n] for n in names if n in shown] for title, names in SECTIONS.items()}
+        has_models = self.fields["models"].required  # plain folders name none
+        return {
+            title: [self[name] for name in names if name != "models" or has_models]
+            for title, names in SECTIONS.items()
+        }
 
-    def _choose(self, name: str, choices: list[tuple[str, str]]) -> None:
-        cast(forms.ChoiceField, self.fields[name]).choices = choices
+    def _offer(
+        self,
+        field: str,
+        name_of: Callable[[ConceptSet], str],
+        library: Sequence[ConceptSet],
+        ticked: Sequence[ConceptSet],
+    ) -> None:
+        """One box for each name, however it is spelled."""
+        spellings = {class_key(name): name for name in map(name_of, library) if name != UNSTATED}
+        names = sorted(spellings.values())
+        ticked_keys = {class_key(name_of(concept_set)) for concept_set in ticked}
+        self._set_choices(field, {name: name for name in names})
+        self.fields[field].required = bool(names)
+        self.initial[field] = [name for name in names if class_key(name) in ticked_keys]
+
+    def _set_choices(self, field: str, labels: dict[str, str]) -> None:
+        cast(forms.ChoiceField, self.fields[field]).choices = list(labels.items())
+
+
+def _usual_methods(concept_sets: Sequence[ConceptSet]) -> list[str]:
+    methods = {concept_set.method for concept_set in concept_sets}
+    return list(DEFAULT_METHODS) if methods.issuperset(DEFAULT_METHODS) else sorted(methods)
 
 
 class AmendmentForm(Editing, forms.Form):

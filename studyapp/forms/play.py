@@ -8,12 +8,12 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from studyapp.forms.base import Plain
-from studyapp.game.scoring import GROUPS, MAX_TICKS
 from studyapp.models import Participant, Study
 from studyapp.models.studies import DEMOGRAPHICS
+from studyapp.tasks.interface import Task
 
 NOT_SAID = _("Prefer not to say")
-TICKS = {str(number): number for number in range(1, GROUPS + 1)}
+MAX_STEP = 10_000
 MAX_RESPONSE_MS = 2**31 - 1
 NUMBER = re.compile(r"[0-9]{1,10}")
 
@@ -61,18 +61,15 @@ class AboutForm(Plain, forms.Form):
 
 class Answer(NamedTuple):
     step: int
-    ticked: set[int]
+    response: str
     response_ms: int
 
 
-def parse_answer(data: QueryDict) -> Answer:
+def parse_answer(task: Task, data: QueryDict) -> Answer:
     """Raises ValueError. A Django form would take a third of the request's time."""
     step, response_ms = data.get("step", ""), data.get("response_ms", "")
     if not (NUMBER.fullmatch(step) and NUMBER.fullmatch(response_ms)):
         raise ValueError("step and response_ms must be whole numbers.")
-    if int(step) > 10_000 or int(response_ms) > MAX_RESPONSE_MS:
+    if int(step) > MAX_STEP or int(response_ms) > MAX_RESPONSE_MS:
         raise ValueError("step or response_ms is too large.")
-    groups = set(data.getlist("group"))
-    if not (1 <= len(groups) <= MAX_TICKS and groups <= TICKS.keys()):
-        raise ValueError("Tick one of the groups 1 to 3, or two if you are unsure.")
-    return Answer(int(step), {TICKS[group] for group in groups}, int(response_ms))
+    return Answer(int(step), task.parse(data.getlist(task.field)), int(response_ms))

@@ -5,9 +5,9 @@ from typing import Any
 from django import forms
 from django.core.validators import URLValidator
 
+from studyapp.design.recruiting import OUTCOMES, SERVICES, Service, is_code
 from studyapp.errors import StudyError
 from studyapp.forms.base import Editing
-from studyapp.game.recruiting import OUTCOMES, SERVICES, Service, is_code
 from studyapp.models import Study
 from studyapp.services.studies import Recruiting
 

@@ -9,7 +9,7 @@ from studyapp.analysis.context import Context
 from studyapp.analysis.reading import read_answers
 from studyapp.analysis.report import Report, analyse
 from studyapp.errors import StudyError
-from studyapp.exporting.results import analyse_study
+from studyapp.exports.results import analyse_study
 from studyapp.management.base import StudyCommand
 from studyapp.services.studies import get_study
 

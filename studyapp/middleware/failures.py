@@ -7,8 +7,8 @@ from collections.abc import Callable
 from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 
-from studyapp import error_pages
 from studyapp.errors import BusyError, StudyError
+from studyapp.middleware import error_pages
 
 logger = logging.getLogger(__name__)
 

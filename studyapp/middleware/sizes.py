@@ -7,7 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from studyapp import error_pages
+from studyapp.middleware import error_pages
 
 View = TypeVar("View", bound=Callable[..., Any])
 SIGNED_IN_BYTES = 2**20

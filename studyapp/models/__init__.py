@@ -2,7 +2,8 @@ from studyapp.models.accounts import Account, Role
 from studyapp.models.concepts import Concept, ConceptSet, Curation, Embeddings, Patch
 from studyapp.models.invitations import Invitation
 from studyapp.models.players import Participant, Payee, Stage, Trial, Withdrawal
-from studyapp.models.studies import Amendment, Event, FrozenDesign, Question, State, Study
+from studyapp.models.questions import Question
+from studyapp.models.studies import Amendment, Event, FrozenDesign, State, Study
 
 __all__ = [
     "Account",

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from studyapp.game.material import Topic
+from studyapp.design.material import Topic
 
 
 class ConceptSet(models.Model):
@@ -23,6 +23,12 @@ class ConceptSet(models.Model):
 
     def __str__(self) -> str:
         return f"{self.method}/{self.model}/{self.layer}/{self.class_name}"
+
+    @property
+    def weights_checksum(self) -> str | None:
+        """Of its network, where the bundle gives one."""
+        checksum: str | None = self.provenance["run"].get("weights_sha256")
+        return checksum
 
     @property
     def topic(self) -> Topic:
@@ -64,7 +70,8 @@ class Curation(models.Model):
     at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        return f"{self.concept} was {'left out' if self.is_left_out else 'restored'}: {self.reason}"
+        change = "left out" if self.is_left_out else "restored"
+        return f"{self.concept} was {change}: {self.reason}"
 
 
 class Patch(models.Model):

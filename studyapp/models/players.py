@@ -3,8 +3,9 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from studyapp.game.recruiting import Exit, exit_for
-from studyapp.models.studies import Question, Study
+from studyapp.design.recruiting import Exit, exit_for
+from studyapp.models.questions import Question
+from studyapp.models.studies import Study
 
 
 class Stage(models.TextChoices):
@@ -112,10 +113,10 @@ class Trial(models.Model):
     kind = models.CharField(max_length=10)
     number = models.PositiveIntegerField()  # from 1, within the practice or the scored questions
     question = models.ForeignKey(Question, models.PROTECT, related_name="trials")
-    layout = models.CharField(max_length=3)  # "102": the question's groups from top to bottom
-    right_group = models.PositiveSmallIntegerField()  # 1 to 3, as the player sees them
-    ticked = models.CharField(max_length=2, blank=True)  # "13": groups 1 and 3
-    score = models.FloatField(null=True)
+    layout = models.CharField(max_length=10)  # "102": the question's groups as they were shown
+    right_group = models.PositiveSmallIntegerField()  # its position, from 1
+    response = models.TextField(blank=True)  # as the study's task writes it
+    score = models.FloatField(null=True)  # an answer may be neither right nor wrong
     response_ms = models.PositiveIntegerField(null=True)
     answered_at = models.DateTimeField(null=True)
 
@@ -124,13 +125,12 @@ class Trial(models.Model):
             models.UniqueConstraint(fields=["participant", "step"], name="one_trial_a_step"),
             models.CheckConstraint(
                 name="answer_is_whole",
-                condition=models.Q(score=None, response_ms=None, answered_at=None, ticked="")
-                | models.Q(
-                    score__in=[0, 0.5, 1],
-                    score__isnull=False,
-                    response_ms__isnull=False,
-                    answered_at__isnull=False,
-                ),
+                condition=models.Q(score=None, response_ms=None, answered_at=None, response="")
+                | models.Q(response_ms__isnull=False, answered_at__isnull=False),
+            ),
+            models.CheckConstraint(
+                name="score_is_a_share",
+                condition=models.Q(score=None) | models.Q(score__range=(0, 1)),
             ),
         ]
 

@@ -1,4 +1,4 @@
-"""Studies and their pools of questions."""
+"""Studies, and the record of their changes."""
 
 import re
 from datetime import timedelta
@@ -12,21 +12,45 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from studyapp.game.dealing import Kind, Rules
-from studyapp.game.material import Topic
-from studyapp.game.pool import default_pool
-from studyapp.game.recruiting import SERVICES, Exit, Service, exit_for
+from studyapp.design.dealing import Rules
+from studyapp.design.pool import default_pool
+from studyapp.design.recruiting import SERVICES, Exit, Service, exit_for
 from studyapp.models.accounts import Account, Role
-from studyapp.models.concepts import Concept, ConceptSet
+from studyapp.models.concepts import ConceptSet
+from studyapp.tasks.interface import Task
+from studyapp.tasks.registry import DEFAULT_TASK, TASKS
 
 if TYPE_CHECKING:
     from studyapp.models.players import Participant
 
+DEFAULT_METHODS = ("abc", "craft")  # the ABC paper's comparison
 DEMOGRAPHICS = ("age", "gender", "nationality")
 ADULT_AGE = 18
 ABANDONED_AFTER = timedelta(minutes=30)
 MAX_TEXT = MaxLengthValidator(50_000)
 DOCUMENT_STARTS = ("{\\rtf", "%pdf", "<!doctype", "<html", "<?xml")
+DESIGN_FIELDS = (
+    "slug",
+    "title",
+    "is_rehearsal",
+    "task_name",
+    "methods",
+    "questions_per_game",
+    "wanted_pool",
+    "seed",
+    "square_crops",
+    "practice",
+    "attention_checks",
+    "checks_forgiven",
+    "excludes_below_chance",
+    "demographics",
+    "language",
+    "minimum_age",
+    "consent_text",
+    "debrief_text",
+    "target_players",
+)
+DRAWN_FIELDS = ("is_sample", "pool_size", "patch_ranks", "left_out", "removals", "copied_from")
 
 
 def validate_plain_text(text: str) -> None:
@@ -73,6 +97,7 @@ class Study(models.Model):
     # The design, which publishing freezes.
     title = models.CharField(max_length=200, default="Which pictures belong together?")
     is_rehearsal = models.BooleanField(default=False)  # for simulated players, and only them
+    task_name = models.CharField(max_length=20, default=DEFAULT_TASK.name)
     methods = models.JSONField()
     questions_per_game = models.PositiveIntegerField(
         default=40, validators=[MinValueValidator(2), MaxValueValidator(500)]
@@ -130,15 +155,22 @@ class Study(models.Model):
         return self.slug
 
     @property
+    def task(self) -> Task:
+        return TASKS[self.task_name]
+
+    @property
     def rules(self) -> Rules:
         pool = self.pool_size or self.wanted_pool
+        if pool is None:
+            pool = default_pool(len(self.methods), self.questions_per_game)
         return Rules(
-            tuple(self.methods),
-            self.questions_per_game,
-            default_pool(len(self.methods), self.questions_per_game) if pool is None else pool,
-            self.practice,
-            self.attention_checks,
-            self.seed,
+            methods=tuple(self.methods),
+            positions=self.task.scoring.groups,
+            questions=self.questions_per_game,
+            pool=pool,
+            practice=self.practice,
+            checks=self.attention_checks,
+            seed=self.seed,
         )
 
     @property
@@ -223,29 +255,3 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.text
-
-
-class Question(models.Model):
-    study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
-    name = models.CharField(max_length=20)
-    kind = models.CharField(max_length=10, choices=[(kind.value, kind.value) for kind in Kind])
-    method = models.CharField(max_length=40)
-    slot = models.IntegerField()  # its place on the method's ring; negative if everyone meets it
-    model = models.CharField(max_length=200)
-    layer = models.CharField(max_length=200)
-    class_name = models.CharField(max_length=200)
-    concept = models.ForeignKey(Concept, models.PROTECT, related_name="+")
-    example = models.CharField(max_length=32)
-    groups = models.JSONField()  # [{"concept": label, "tiles": [...]}], the right one first
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["study", "slot", "method"], name="one_question_a_slot")
-        ]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def topic(self) -> Topic:
-        return Topic(self.model, self.layer, self.class_name)

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
-from pkgutil import resolve_name
 from typing import Any, ParamSpec, TypeVar
 
 import django
@@ -39,11 +38,6 @@ def run_in_background(function: Callable[P, R], *args: P.args, **kwargs: P.kwarg
     finally:
         _places.release()
     return result
-
-
-def by_name(name: str, *args: object) -> Any:
-    """Calls `module:function`, so that the server need not import it, nor SciPy with it."""
-    return resolve_name(name)(*args)
 
 
 @cache

@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from studyapp.errors import StudyError
-from studyapp.known_browsers import SEPARATOR
 from studyapp.models import Account, Invitation, Role
+from studyapp.runtime.known_browsers import SEPARATOR
 
 UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
 

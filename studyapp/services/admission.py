@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from studyapp import tokens
 from studyapp.errors import StudyError
-from studyapp.models import Participant, Payee, Stage, State, Study
+from studyapp.models import Participant, Payee, Stage, State, Study, Trial
 from studyapp.services.database import writing
-from studyapp.services.steps import deal_steps, insert_trials
+from studyapp.services.steps import deal_steps
 from studyapp.services.studies import locked, log
 
 DECLINES_REMEMBERED = 50
@@ -96,7 +96,7 @@ def start_player(study: Study, arrival: Arrival, entry: str, consent_version: in
         turn = secrets.randbelow(10_000) if number is None else number - 1
         # Unseeded: a player who knew the study's seed could work out where the right groups stand.
         steps = deal_steps(study, turn, Random())
-        insert_trials((player.pk, *step, None, None, None) for step in steps)
+        Trial.objects.bulk_create(Trial(participant=player, **step._asdict()) for step in steps)
     return token
 
 

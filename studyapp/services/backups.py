@@ -15,15 +15,18 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DatabaseError, connection, connections, transaction
 
-from studyapp.archives import unpack_within
 from studyapp.errors import StudyError
+from studyapp.importers.archives import unpack_within
 from studyapp.models import Account, ConceptSet, Patch
 from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.data_folder import prepare_data_folder, refuse_newer_database
 from studyapp.services.database import snapshot
-from studyapp.tiles import tile_path
+from studyapp.tiles import tile_path, undate
 
-DATABASE, SECRET, VERSION_FILE, VERSION = "db.sqlite3", "secret_key", "conceptmatch-backup", "1"
+DATABASE = "db.sqlite3"
+SECRET = "secret_key"
+VERSION_FILE = "conceptmatch-backup"
+VERSION = "1"
 COPY = "backup"  # the alias of the SQLite copy
 MAX_FILES = 5_000_000
 BATCH = 2000
@@ -46,9 +49,7 @@ def back_up(file: Path) -> list[Path]:
         with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
             archive.writestr(VERSION_FILE, VERSION)
             archive.write(copy, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
-            translations = (
-                one for one in (settings.DATA_DIR / "locale").rglob("*") if one.is_file()
-            )
+            translations = filter(Path.is_file, (settings.DATA_DIR / "locale").rglob("*"))
             for path in (settings.SECRET_FILE, *translations, *sorted(tiles.difference(missing))):
                 archive.write(path, path.relative_to(settings.DATA_DIR))
         with partial.open("rb+") as written:
@@ -79,17 +80,21 @@ def restore(file: Path) -> None:
             except DatabaseError as error:
                 raise StudyError(f"The database in {file} is damaged: {error}.") from error
             for tile in (folder / "tiles").glob("*.jpg"):
-                os.utime(tile.replace(tile_path(tile.stem)), (0, 0))
+                undate(tile.replace(tile_path(tile.stem)))
             if (folder / "locale").is_dir():
                 shutil.copytree(folder / "locale", settings.DATA_DIR / "locale", dirs_exist_ok=True)
             (folder / SECRET).chmod(0o600)
             (folder / SECRET).replace(settings.SECRET_FILE)
-            if connection.vendor != "sqlite":
-                _copy_tables(COPY, "default")
-                return
-            connection.ensure_connection()
-            connections[COPY].ensure_connection()
-            connections[COPY].connection.backup(connection.connection)
+            _fill_database()
+
+
+def _fill_database() -> None:
+    if connection.vendor == "sqlite":
+        connection.ensure_connection()
+        connections[COPY].ensure_connection()
+        connections[COPY].connection.backup(connection.connection)
+    else:
+        _copy_tables(COPY, "default")
 
 
 def _copy_database(copy: Path) -> None:

@@ -11,6 +11,7 @@ from django.db import transaction
 
 from studyapp.errors import StudyError
 from studyapp.models import ConceptSet, Study
+from studyapp.models.studies import DEFAULT_METHODS
 from studyapp.services.designing import draw_study
 from studyapp.services.importing import import_concepts
 from studyapp.services.publishing import publish_study
@@ -44,7 +45,7 @@ def prepare_sample_demo() -> tuple[Study, Study]:
 def prepare_photo_demo(photos: Path, options: Sequence[str]) -> tuple[Study, Study]:
     """The same on real classes. New concepts make a new study, so no answer is ever lost."""
     concept_sets = _extract(photos, options, is_sample=False)
-    slug = f"demo-{_short_hash(sorted(one.digest for one in concept_sets))}"
+    slug = f"demo-{_short_hash(sorted(concept_set.digest for concept_set in concept_sets))}"
     return _publish_pair(slug, concept_sets)
 
 
@@ -53,10 +54,13 @@ def _extract(photos: Path, options: Sequence[str], is_sample: bool) -> list[Conc
     out = settings.DATA_DIR / "demo" / f"bundles-{name}"
     _run_extraction("extract", photos.resolve(), "--out", out, *options)
     # A class that has since been removed from the photos may still have its bundle there.
-    current = sorted(one for one in out.glob("*/*/[!.]*") if (photos / one.parent.name).is_dir())
+    current = [
+        folder for folder in sorted(out.glob("*/*/[!.]*")) if (photos / folder.parent.name).is_dir()
+    ]
     if not current:
         raise StudyError("No class could be extracted, for the reasons above.")
-    return [one.concept_set for one in import_concepts(current, is_sample)[0]]
+    imported_sets, _ = import_concepts(current, is_sample)
+    return [imported.concept_set for imported in imported_sets]
 
 
 def _run_extraction(*arguments: str | Path) -> None:
@@ -71,7 +75,7 @@ def _publish_pair(slug: str, concept_sets: list[ConceptSet]) -> tuple[Study, Stu
     rehearsal = f"{slug}-rehearsal"
     for name in (slug, rehearsal):
         if not Study.objects.filter(slug=name).exists():
-            design = Study(slug=name, methods=["abc", "craft"], is_rehearsal=name == rehearsal)
+            design = Study(slug=name, methods=[*DEFAULT_METHODS], is_rehearsal=name == rehearsal)
             study = draw_study(design, concept_sets)
             if study.is_rehearsal:
                 simulate_players(study, SIMULATED_PLAYERS)

@@ -5,37 +5,16 @@ from collections.abc import Sequence
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from studyapp.design.dealing import Kind
+from studyapp.design.pool import DrawnQuestion, draw_pool
 from studyapp.errors import StudyError
-from studyapp.game.dealing import Kind
-from studyapp.game.pool import Drawn, draw_pool
 from studyapp.languages import available_languages
 from studyapp.models import Account, Concept, ConceptSet, Participant, Question, State, Study
-from studyapp.models.studies import default_consent
+from studyapp.models.studies import DESIGN_FIELDS, DRAWN_FIELDS, default_consent
 from studyapp.services.curation import reasons_for_leaving_out
-from studyapp.services.library import load_material
+from studyapp.services.material import load_material
 from studyapp.services.studies import locked, locked_unchanged, log, log_target_change
 
-DESIGN_FIELDS = (
-    "slug",
-    "title",
-    "is_rehearsal",
-    "methods",
-    "questions_per_game",
-    "wanted_pool",
-    "seed",
-    "square_crops",
-    "practice",
-    "attention_checks",
-    "checks_forgiven",
-    "excludes_below_chance",
-    "demographics",
-    "language",
-    "minimum_age",
-    "consent_text",
-    "debrief_text",
-    "target_players",
-)
-DRAWN_FIELDS = ("is_sample", "pool_size", "patch_ranks", "left_out", "removals", "copied_from")
 DELETE_BATCH = 200  # players in a transaction, so that those of other studies get their turn
 
 
@@ -46,13 +25,13 @@ def draw_study(
     if study.has_generic_consent:
         study.consent_text = default_consent(study.minimum_age)
     _check(study, concept_sets)
-    material, concepts = load_material(study.methods, concept_sets, study.square_crops)
+    material, concepts = load_material(study, concept_sets)
     study.pool_size = 0
-    drawn = draw_pool(material, study.rules, may_shrink=study.wanted_pool is None)
-    used = {concepts[question.groups[0].concept].concept_set for question in drawn}
+    drawn = draw_pool(study.task.draw, material, study.rules, may_shrink=study.wanted_pool is None)
+    used = {concepts[question.concept].concept_set for question in drawn}
     topics = sorted({question.topic for question in drawn})
     study.is_sample = any(concept_set.is_sample for concept_set in used)
-    study.pool_size = sum(question.slot >= 0 for question in drawn)
+    study.pool_size = sum(question.is_in_pool for question in drawn)
     study.patch_ranks = {str(topic): material.patch_ranks[topic] for topic in topics}
     study.left_out = material.left_out
     study.removals = list(reasons_for_leaving_out(concepts.values()).values())
@@ -121,7 +100,7 @@ def _locked_draft(study: Study) -> Study:
 def _check(study: Study, concept_sets: Sequence[ConceptSet]) -> None:
     if len(study.methods) < 2 or len(set(study.methods)) < len(study.methods):
         raise StudyError("A study compares two or more different methods.")
-    imported = sorted({one.method for one in concept_sets})
+    imported = sorted({concept_set.method for concept_set in concept_sets})
     if missing := [method for method in study.methods if method not in imported]:
         raise StudyError(
             f"No {missing[0]} concepts are imported for these classes and models, "
@@ -144,28 +123,29 @@ def _validate(study: Study) -> None:
         raise StudyError(f"{field}: {messages[0]}") from error
 
 
-def _questions(study: Study, drawn: list[Drawn], concepts: dict[str, Concept]) -> list[Question]:
+def _questions(
+    study: Study, drawn: list[DrawnQuestion], concepts: dict[str, Concept]
+) -> list[Question]:
     rules = study.rules
-    counts = {
-        Kind.PRACTICE: rules.practice_count,
-        Kind.CHECK: rules.checks,
-        Kind.SCORED: rules.pool,
-    }
-    names = [(kind, number + 1) for kind, total in counts.items() for number in range(total)]
+    names = [
+        *((Kind.PRACTICE, f"practice{number + 1}") for number in range(rules.practice_count)),
+        *((Kind.CHECK, f"check{number + 1}") for number in range(rules.checks)),
+        *((Kind.SCORED, f"q{number + 1:03d}") for number in range(rules.pool)),
+    ]
     return [
         Question(
             study=study,
-            name=f"q{number:03d}" if kind == Kind.SCORED else f"{kind}{number}",
+            name=name,
             kind=kind,
-            method=one.method,
-            slot=one.slot,
-            **one.topic._asdict(),
-            concept=concepts[one.groups[0].concept],
-            example=one.example.file,
+            method=question.method,
+            slot=question.slot,
+            **question.topic._asdict(),
+            concept=concepts[question.concept],
+            example=" ".join(tile.file for tile in question.examples),
             groups=[
                 {"concept": group.concept, "tiles": [tile.file for tile in group.tiles]}
-                for group in one.groups
+                for group in question.groups
             ],
         )
-        for (kind, number), one in zip(names, drawn, strict=True)
+        for (kind, name), question in zip(names, drawn, strict=True)
     ]

@@ -1,15 +1,15 @@
-"""The imported concepts: choosing among them, leaving some out, and loading them as material."""
+"""The imported concepts: which are current, choosing among them, and their tiles."""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 from django.db import transaction
 from django.utils import timezone
 
+from studyapp.design.material import UNSTATED, Tile
 from studyapp.errors import StudyError
-from studyapp.game.material import UNSTATED, Choice, Material, Tile, Topic, equalise
 from studyapp.models import Concept, ConceptSet, Patch
 from studyapp.services.curation import carry_over
 
@@ -21,26 +21,48 @@ def class_key(name: str) -> str:
 
 def latest(concept_sets: Iterable[ConceptSet]) -> list[ConceptSet]:
     """The last import of each method, model, layer and class."""
-    ordered = sorted(concept_sets, key=lambda one: (one.imported_at, one.pk))
-    return sorted({str(one): one for one in ordered}.values(), key=str)
+    by_name = {}
+    for concept_set in sorted(concept_sets, key=attrgetter("imported_at", "pk")):
+        by_name[str(concept_set)] = concept_set
+    return sorted(by_name.values(), key=str)
+
+
+def without_samples(concept_sets: Sequence[ConceptSet]) -> list[ConceptSet]:
+    """Unless the demo's samples are all there is."""
+    real = [concept_set for concept_set in concept_sets if not concept_set.is_sample]
+    return real or list(concept_sets)
 
 
 def choose_concept_sets(
     classes: Sequence[str] = (), models: Sequence[str] = ()
 ) -> list[ConceptSet]:
-    """The latest of these classes and models. Samples only if that is all."""
-    found = list(ConceptSet.objects.all())
-    if not found:
+    """The latest of these classes and models, or of all."""
+    chosen = list(ConceptSet.objects.all())
+    if not chosen:
         raise StudyError("There are no concepts yet. Import some first.")
-    for kind, field, names in (("model", "model", models), ("class", "class_name", classes)):
-        known = {class_key(getattr(one, field)): getattr(one, field) for one in found}
-        if unknown := [name for name in names if class_key(name) not in known]:
-            raise StudyError(
-                f"No {kind} {unknown[0]!r} is imported, only: {', '.join(sorted(known.values()))}."
-            )
-        wanted = {class_key(name) for name in names or known} | {UNSTATED}
-        found = [one for one in found if class_key(getattr(one, field)) in wanted]
-    return latest([one for one in found if not one.is_sample] or found)
+    chosen = _named(chosen, "model", attrgetter("model"), models)
+    chosen = _named(chosen, "class", attrgetter("class_name"), classes)
+    return latest(without_samples(chosen))
+
+
+def _named(
+    concept_sets: list[ConceptSet],
+    kind: str,
+    name_of: Callable[[ConceptSet], str],
+    names: Sequence[str],
+) -> list[ConceptSet]:
+    """Plain folders name no model, and so go with any."""
+    if not names:
+        return concept_sets
+    known = {class_key(name): name for name in map(name_of, concept_sets)}
+    for name in names:
+        if class_key(name) not in known:
+            others = ", ".join(sorted(known.values()))
+            raise StudyError(f"No {kind} {name!r} is imported, only: {others}.")
+    wanted = {UNSTATED, *map(class_key, names)}
+    return [
+        concept_set for concept_set in concept_sets if class_key(name_of(concept_set)) in wanted
+    ]
 
 
 def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
@@ -84,8 +106,8 @@ def remove_import(concept_set: ConceptSet) -> None:
 
 
 def concepts_by_label(concept_sets: Iterable[ConceptSet]) -> dict[str, Concept]:
-    found = Concept.objects.filter(concept_set__in=concept_sets).select_related("concept_set")
-    return {str(concept): concept for concept in found.order_by("pk")}
+    concepts = Concept.objects.filter(concept_set__in=concept_sets).select_related("concept_set")
+    return {str(concept): concept for concept in concepts.order_by("pk")}
 
 
 def tiles_by_concept(concept_sets: Iterable[ConceptSet], square: bool) -> dict[int, list[Tile]]:
@@ -96,49 +118,3 @@ def tiles_by_concept(concept_sets: Iterable[ConceptSet], square: bool) -> dict[i
     for concept_id, file, photo, rank, shape in patches.values_list(*columns):
         tiles[concept_id].append(Tile(file, photo, rank, 0.0 if square else shape))
     return tiles
-
-
-def load_material(
-    methods: Sequence[str], concept_sets: Sequence[ConceptSet], square: bool
-) -> tuple[Material, dict[str, Concept]]:
-    """The material, and its concepts by label."""
-    wanted = [one for one in concept_sets if one.method in methods]
-    _check_same_networks(wanted)
-    concepts, tiles = concepts_by_label(wanted), tiles_by_concept(wanted, square)
-    choices = defaultdict(list)
-    for label, concept in concepts.items():
-        if not concept.is_left_out:
-            choices[concept.concept_set.pk].append(Choice(label, tuple(tiles[concept.pk])))
-    available: dict[str, dict[Topic, list[Choice]]] = {method: {} for method in methods}
-    notes = []
-    # Where plain folders go by the name of a method that has a bundle, the bundle stands.
-    for one in sorted(
-        wanted, key=lambda one: (one.model != UNSTATED, one.imported_at), reverse=True
-    ):
-        for topic in _topics_of(one, wanted):
-            if topic in available[one.method]:
-                notes.append(f"Left out {one}: there are other {one.method} concepts for {topic}.")
-            available[one.method].setdefault(topic, choices[one.pk])
-    material = equalise(available)
-    return replace(material, left_out=notes + material.left_out), concepts
-
-
-def _topics_of(own: ConceptSet, concept_sets: Sequence[ConceptSet]) -> list[Topic]:
-    """Plain folders name no network, so they join every other method's topics of their class."""
-    if own.model != UNSTATED:
-        return [own.topic]
-    key = class_key(own.class_name)
-    topics = sorted({one.topic for one in concept_sets if class_key(one.class_name) == key})
-    return [topic for topic in topics if topic.model != UNSTATED] or topics[:1]
-
-
-def _check_same_networks(concept_sets: Sequence[ConceptSet]) -> None:
-    """Two networks can go by one name, and methods must be compared on the same."""
-    first_of: dict[Topic, ConceptSet] = {}
-    for one in concept_sets:
-        if weights := one.provenance["run"].get("weights_sha256"):
-            first = first_of.setdefault(one.topic, one)
-            if first.provenance["run"]["weights_sha256"] != weights:
-                raise StudyError(
-                    f"{first} and {one} come from different weights. Extract both with the same."
-                )

@@ -10,8 +10,8 @@ from statistics import quantiles
 from django.db.models import Count, F
 from django.utils import timezone
 
-from studyapp.game.dealing import Kind
-from studyapp.game.flags import flags_of
+from studyapp.design.dealing import Kind
+from studyapp.design.flags import flags_of
 from studyapp.models import Participant, Stage, Study, Trial
 from studyapp.models.studies import ABANDONED_AFTER
 from studyapp.services.studies import still_playing
@@ -61,23 +61,23 @@ def progress_of(study: Study) -> Progress:
 
 def player_rows(study: Study, players: Sequence[Participant]) -> list[PlayerRow]:
     """For some hundreds at a time."""
-    times, choices = defaultdict(list), defaultdict(list)
+    times, responses = defaultdict(list), defaultdict(list)
     failed: Counter[int] = Counter()
-    trials = Trial.objects.filter(participant__in=players, score__isnull=False)
-    columns = ("participant", "kind", "score", "response_ms", "ticked")
-    for player_id, kind, score, response_ms, ticked in trials.values_list(*columns):
-        if kind == Kind.CHECK and score < 1:
+    trials = Trial.objects.filter(participant__in=players, answered_at__isnull=False)
+    columns = ("participant", "kind", "score", "response_ms", "response")
+    for player_id, kind, score, response_ms, response in trials.values_list(*columns):
+        if kind == Kind.CHECK and score is not None and score < 1:
             failed[player_id] += 1
         if kind == Kind.SCORED:
             times[player_id].append(response_ms)
-            choices[player_id].append(ticked)
+            responses[player_id].append(response)
     ids = {player.recruiter_id for player in players} - {""}
     games = Counter(
         study.players.filter(recruiter_id__in=ids).values_list("recruiter_id", flat=True)
     )
     rows = []
     for player in players:
-        flags = flags_of(times[player.pk], choices[player.pk])
+        flags = flags_of(times[player.pk], responses[player.pk])
         if games[player.recruiter_id] > 1:
             flags.append(REPEATED_ID)
         minutes = None

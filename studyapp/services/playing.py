@@ -4,7 +4,7 @@ Finding a player and taking an answer are written in SQL: the ORM would spend mo
 these four statements than the whole request takes without it.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,13 +14,12 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from studyapp import tokens
+from studyapp.design.dealing import Kind
 from studyapp.errors import StudyError
-from studyapp.game.dealing import Kind
-from studyapp.game.scoring import score
 from studyapp.models import Participant, Stage, Study, Trial
 from studyapp.models.studies import ABANDONED_AFTER
 from studyapp.services.database import writing
-from studyapp.services.steps import COLUMNS, Step
+from studyapp.services.steps import Step
 
 
 class OutOfTurnError(StudyError):
@@ -68,7 +67,8 @@ def steps_from(state: PlayerState, first: int) -> list[Step]:
     """That step and the two after it, as far as the game goes."""
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT {COLUMNS} FROM studyapp_trial "
+            "SELECT step, kind, number, question_id, layout, right_group, response "
+            "FROM studyapp_trial "
             "WHERE participant_id = %s AND step BETWEEN %s AND %s ORDER BY step",
             [state.player_id, first, first + 2],
         )
@@ -81,11 +81,10 @@ def advance(state: PlayerState, stage: Stage, to: Stage, fields: Mapping[str, ob
         player.update(stage=to, last_seen_at=timezone.now(), **fields)
 
 
-def record_answer(
-    state: PlayerState, step: Step, ticked: Collection[int], response_ms: int
-) -> bool:
+def record_answer(state: PlayerState, step: Step, response: str, response_ms: int) -> bool:
     """Commit the answer with its time, and move the player on. False if one stands already."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
+    score = state.study.task.score(response, step.right_group)
     is_last = step.step + 1 == state.study.rules.steps
     with writing(), connection.cursor() as cursor:
         # Of several requests for one step, only one finds the player still there.
@@ -97,9 +96,9 @@ def record_answer(
         is_new = bool(cursor.rowcount)
         if is_new:
             cursor.execute(
-                "UPDATE studyapp_trial SET ticked = %s, score = %s, response_ms = %s, "
+                "UPDATE studyapp_trial SET response = %s, score = %s, response_ms = %s, "
                 "answered_at = %s WHERE participant_id = %s AND step = %s",
-                [*answer_of(ticked, step), response_ms, now, state.player_id, step.step],
+                [response, score, response_ms, now, state.player_id, step.step],
             )
         if is_new and is_last:
             _finish(state)
@@ -114,20 +113,16 @@ def record_answer(
     return False
 
 
-def is_stored(state: PlayerState, step: Step, ticked: Collection[int], response_ms: int) -> bool:
+def is_stored(state: PlayerState, step: Step, response: str, response_ms: int) -> bool:
     """Whether this very answer stands: a page that retries sends it again to the millisecond."""
     trial = Trial.objects.filter(participant=state.player_id, step=step.step)
-    return trial.filter(ticked=answer_of(ticked, step)[0], response_ms=response_ms).exists()
+    return trial.filter(response=response, response_ms=response_ms).exists()
 
 
-def answer_of(ticked: Collection[int], step: Step) -> tuple[str, float]:
-    """As it is stored, and its score."""
-    return "".join(map(str, sorted(set(ticked)))), score(ticked, step.right_group)
-
-
-def points_of(state: PlayerState) -> float:
+def points_of(state: PlayerState) -> float | None:
+    """None if no answer has a score."""
     scored = Trial.objects.filter(participant=state.player_id, kind=Kind.SCORED)
-    points: float = scored.aggregate(points=Sum("score", default=0.0))["points"]
+    points: float | None = scored.aggregate(points=Sum("score"))["points"]
     return points
 
 

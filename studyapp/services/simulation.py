@@ -1,19 +1,19 @@
 """Filling a rehearsal study with simulated players."""
 
 import secrets
+from datetime import datetime
 from random import Random
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
+from studyapp.design.dealing import Kind
+from studyapp.design.simulated import SimulatedPlayer
 from studyapp.errors import StudyError
-from studyapp.game.dealing import Kind
-from studyapp.game.simulated import SimulatedPlayer
-from studyapp.models import Account, Participant, Stage, Study
-from studyapp.services.playing import answer_of
+from studyapp.models import Account, Participant, Stage, Study, Trial
 from studyapp.services.publishing import publish_study
-from studyapp.services.steps import QuestionIds, deal_steps, insert_trials, question_ids
+from studyapp.services.steps import QuestionIds, deal_steps, question_ids
 from studyapp.services.studies import locked
 
 MAX_PLAYERS = 100_000
@@ -38,50 +38,55 @@ def simulate_players(study: Study, count: int, seed: int = 0, by: Account | None
 def _add_players(study: Study, count: int, seed: int, ids: QuestionIds) -> None:
     now = timezone.now()
     first = Study.objects.values_list("last_number", flat=True).get(pk=study.pk) + 1
-    games = [
-        _play(study, number, Random(f"{seed}/{number}"), ids)
-        for number in range(first, first + count)
-    ]
+    players, trials = [], []
+    for number in range(first, first + count):
+        rng = Random(f"{seed}/{number}")
+        simulated = SimulatedPlayer.draw(rng)
+        players.append(_finished_player(study, number, simulated.is_expert, now))
+        trials += _play(players[-1], number, simulated, rng, ids)
     with transaction.atomic():
         study = locked(study)
         if study.last_number + 1 != first:
             raise StudyError(f"Another simulation is adding players to {study.slug}.")
-        players = Participant.objects.bulk_create(
-            Participant(
-                study=study,
-                number=number,
-                # Of no known token: nobody can open this game.
-                **{
-                    f"{name}_hash": secrets.token_hex(32)
-                    for name in ("token", "reentry", "withdrawal")
-                },
-                stage=Stage.FINISHED,
-                next_step=study.rules.steps,
-                is_expert=is_expert,
-                consented_at=now,
-                last_seen_at=now,
-                finished_at=now,
-            )
-            for number, (is_expert, _) in enumerate(games, first)
-        )
-        stamp = connection.ops.adapt_datetimefield_value(now)
-        insert_trials(
-            (player.pk, *row, stamp)
-            for player, (_, rows) in zip(players, games, strict=True)
-            for row in rows
-        )
+        Participant.objects.bulk_create(players)
+        Trial.objects.bulk_create(trials)
         study.players_started += count
         study.last_number += count
         study.save(update_fields=["players_started", "last_number"])
 
 
+def _finished_player(study: Study, number: int, is_expert: bool, now: datetime) -> Participant:
+    return Participant(
+        study=study,
+        number=number,
+        # Of no known token: nobody can open this game.
+        token_hash=secrets.token_hex(32),
+        reentry_hash=secrets.token_hex(32),
+        withdrawal_hash=secrets.token_hex(32),
+        stage=Stage.FINISHED,
+        next_step=study.rules.steps,
+        is_expert=is_expert,
+        consented_at=now,
+        last_seen_at=now,
+        finished_at=now,
+    )
+
+
 def _play(
-    study: Study, number: int, rng: Random, ids: QuestionIds
-) -> tuple[bool, list[tuple[object, ...]]]:
-    player = SimulatedPlayer.draw(rng)
-    rows: list[tuple[object, ...]] = []
-    for step in deal_steps(study, number - 1, rng, ids):
-        reads = step.kind == Kind.CHECK and player.skill > 0
-        ticked = [step.right_group] if reads else player.tick(step.right_group, rng)
-        rows.append((*step[:-1], *answer_of(ticked, step), player.response_ms(rng)))
-    return player.is_expert, rows
+    player: Participant, number: int, simulated: SimulatedPlayer, rng: Random, ids: QuestionIds
+) -> list[Trial]:
+    task, trials = player.study.task, []
+    for step in deal_steps(player.study, number - 1, rng, ids):
+        if step.kind == Kind.CHECK and simulated.skill > 0:  # only guessers do not read
+            response = task.right_response(step.right_group)
+        else:
+            response = task.simulate(simulated.skill, step.right_group, rng)
+        trial = Trial(
+            participant=player,
+            **step._replace(response=response)._asdict(),
+            score=task.score(response, step.right_group),
+            response_ms=simulated.response_ms(rng),
+            answered_at=player.finished_at,
+        )
+        trials.append(trial)
+    return trials

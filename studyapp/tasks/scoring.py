@@ -13,6 +13,10 @@ class Scoring:
     rule: str  # what an answer earns, in words
 
     @property
+    def chance_percent(self) -> float:
+        return float(100 * self.chance)
+
+    @property
     def positions(self) -> range:
         """Of the groups, as players see them."""
         return range(1, self.groups + 1)
@@ -25,12 +29,3 @@ class Scoring:
     def is_below_chance(self, points: float, answers: int) -> bool:
         # Without a division, so that rounding never excludes a player who is exactly at chance.
         return points * self.chance.denominator < answers * self.chance.numerator
-
-
-MATCHING = Scoring(
-    chance=Fraction(1, 3),
-    scores=(0, 0.5, 1),
-    groups=3,
-    most_ticks=2,
-    rule="1 for the right group alone, 0.5 for two groups with the right one, else 0",
-)

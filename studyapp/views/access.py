@@ -13,8 +13,8 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_http_methods
 
-from studyapp.error_pages import remember_language
 from studyapp.errors import StudyError
+from studyapp.middleware.error_pages import remember_language
 from studyapp.models import Account, Study
 from studyapp.services.members import may_run, visible_to
 

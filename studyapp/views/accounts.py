@@ -11,10 +11,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
-from studyapp.error_pages import problem
 from studyapp.forms.accounts import AccountForm, InviteForm, PasswordForm, SignInForm
-from studyapp.known_browsers import browser_id, remember_browser
+from studyapp.middleware.error_pages import problem
 from studyapp.models import Account, Role
+from studyapp.runtime.known_browsers import browser_id, remember_browser
 from studyapp.services.accounts import change_account
 from studyapp.services.invitations import invite, open_invitations
 from studyapp.views.access import account_of, for_administrators, telling_problems

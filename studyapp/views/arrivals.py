@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from studyapp import tokens
-from studyapp.game.recruiting import is_id
+from studyapp.design.recruiting import is_id
 from studyapp.models import Participant, Study
 from studyapp.services import prolific
 from studyapp.services.admission import Arrival

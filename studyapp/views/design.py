@@ -16,6 +16,7 @@ from studyapp.runtime.background import run_in_background
 from studyapp.services import publishing
 from studyapp.services.auditing import audit_study
 from studyapp.services.designing import draw_study
+from studyapp.services.frozen_designs import frozen_design
 from studyapp.services.library import choose_concept_sets, latest
 from studyapp.services.studies import amend_consent, set_recruiting
 from studyapp.views.access import (
@@ -52,7 +53,7 @@ def edit(request: MemberRequest, study: Study) -> HttpResponse:
             return redirect("design", study.slug)
     context = {"study": study, "form": form, "version": version, "text": text}
     if study.published_at:
-        context["plan"] = publishing.frozen_design(study)["analysis_plan"]
+        context["plan"] = frozen_design(study)["analysis_plan"]
     return render(request, "research/frozen.html", context)
 
 
@@ -99,10 +100,10 @@ def _library() -> list[ConceptSet]:
 @require_safe
 def audit(request: HttpRequest, study: Study) -> HttpResponse:
     if study.state == State.DRAFT:
-        found = run_in_background(audit_study, study)
+        findings = run_in_background(audit_study, study)
     else:
-        found = publishing.frozen_design(study)["audit"]
-    return render(request, "research/audit.html", {"study": study, "audit": found})
+        findings = frozen_design(study)["audit"]
+    return render(request, "research/audit.html", {"study": study, "audit": findings})
 
 
 @for_study_researchers

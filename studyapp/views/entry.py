@@ -13,7 +13,7 @@ from studyapp.forms.play import ConsentForm
 from studyapp.models import Study
 from studyapp.services import admission, prolific
 from studyapp.services.admission import Arrival
-from studyapp.views import arrivals, screens
+from studyapp.views import arrivals, player_pages
 from studyapp.views.access import at_study_link
 
 logger = logging.getLogger(__name__)
@@ -22,43 +22,45 @@ logger = logging.getLogger(__name__)
 @at_study_link
 def consent(request: HttpRequest, study: Study) -> HttpResponse:
     if study.is_rehearsal:
-        return screens.notice(study, "rehearsal", status=403)
+        return player_pages.notice(study, "rehearsal", status=403)
     games = arrivals.remembered_games(request, study)
     if games and study.id_parameter:
         return redirect("game", games[0].token)
     try:
         arrival = arrivals.arrival_of(request, study)
     except arrivals.RefusedLinkError as refused:
-        return screens.notice(study, refused.reason, status=refused.status)
+        return player_pages.notice(study, refused.reason, status=refused.status)
     if request.method != "POST" and arrival.is_signed and prolific.TOKEN_PARAMETER in request.GET:
         return redirect(f"{request.path}?{_query_of(study, arrival)}")
 
-    screen = screens.consent(study)
+    version, _ = study.current_consent()
     is_returning = admission.earlier_game(study, arrival) is not None
     form = ConsentForm(request.POST)
+    has_changed = was_signed_out = False
     if form.is_valid():
         entry = form.cleaned_data["entry"]
         token = admission.private_token(study, entry, arrival.recruiter_id)
         # What the page showed must still hold, unless this very form has been sent before.
-        screen["has_changed"] = form.cleaned_data["version"] != screen["version"]
-        screen["was_signed_out"] = form.is_meant_as_test() and not arrival.is_test
+        has_changed = form.cleaned_data["version"] != version
+        was_signed_out = form.is_meant_as_test() and not arrival.is_test
         has_other_game = form.cleaned_data["is_first_game"] and bool(games)
-        is_stale = screen["has_changed"] or screen["was_signed_out"] or has_other_game
+        is_stale = has_changed or was_signed_out or has_other_game
         if not is_stale or is_returning or admission.has_started(study, token):
-            return _start(request, study, arrival, entry, screen["version"])
+            return _start(request, study, arrival, entry, version)
     reason = None if is_returning else admission.refusal(study, arrival)
     if reason and not games:
-        return screens.notice(study, reason, arrival.recruiter_id)
-    screen |= {
+        return player_pages.notice(study, reason, arrival.recruiter_id)
+    context = {
         "entry": secrets.token_urlsafe(16),
         "games": games,
         "is_returning": is_returning,
         "may_start": not reason,
         "is_test": arrivals.is_researcher_of(request, study),
+        "has_changed": has_changed,
+        "was_signed_out": was_signed_out,
         "declined_url": f"{reverse('declined', args=[study.slug])}?{_query_of(study, arrival)}",
     }
-    status = 400 if request.method == "POST" else 200
-    return screens.page("play/consent.html", study, screen, status)
+    return player_pages.consent(study, context, 400 if request.method == "POST" else 200)
 
 
 @at_study_link
@@ -70,13 +72,13 @@ def declined(request: HttpRequest, study: Study) -> HttpResponse:
     if entry and admission.has_started(study, token):
         return redirect("leave", token)
     if "too_young" in request.GET:
-        return screens.notice(study, "too_young", recruiter_id)
+        return player_pages.notice(study, "too_young", recruiter_id)
     if games := arrivals.remembered_games(request, study):
         return redirect("leave", games[0].token)
     if _id_has_a_game(request, study):
-        return screens.notice(study, "declined_after_starting", recruiter_id)
+        return player_pages.notice(study, "declined_after_starting", recruiter_id)
     if request.method != "POST":
-        return screens.notice(study, "declined", recruiter_id)
+        return player_pages.notice(study, "declined", recruiter_id)
     if not (study.is_rehearsal or arrivals.is_researcher_of(request, study)):
         admission.count_decline(study, entry)
     return redirect(request.get_full_path())
@@ -88,10 +90,10 @@ def _start(
     try:
         token = admission.start_player(study, arrival, entry, version)
     except admission.NoPlaceError as error:
-        return screens.notice(study, str(error), arrival.recruiter_id)
+        return player_pages.notice(study, str(error), arrival.recruiter_id)
     except admission.RushError:
         logger.warning("%s: a start was refused by CONCEPTMATCH_STARTS_PER_MINUTE", study.slug)
-        refused = screens.notice(study, "rush", status=429)
+        refused = player_pages.notice(study, "rush", status=429)
         refused.headers["Retry-After"] = "30"
         return refused
     response = redirect("game", token)

@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from studyapp.error_pages import problem
 from studyapp.errors import StudyError
 from studyapp.forms.accounts import JoinForm
-from studyapp.known_browsers import remember_browser
+from studyapp.middleware.error_pages import problem
 from studyapp.models import Study
+from studyapp.runtime.known_browsers import remember_browser
 from studyapp.services import invitations
 from studyapp.views.access import absolute, account_of, private
 

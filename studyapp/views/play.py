@@ -9,17 +9,16 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from studyapp import tokens
-from studyapp.error_pages import remember_language
+from studyapp.design.dealing import Kind
 from studyapp.forms.play import AboutForm, parse_answer
-from studyapp.game.dealing import Kind
+from studyapp.middleware.error_pages import remember_language
 from studyapp.models import Participant, Stage, Study
 from studyapp.services import leaving, playing
 from studyapp.services.playing import PlayerState
 from studyapp.services.steps import Step
-from studyapp.views import screens
+from studyapp.views import player_pages, screens
 from studyapp.views.access import View, for_players
-from studyapp.views.private_links import PlayerView, at_private_link, stored_player
+from studyapp.views.private_links import PlayerView, at_private_link, stored_player, way_out_of
 
 logger = logging.getLogger(__name__)
 ANSWERED_BEFORE = "Answered-Before"  # a header, for an answer that came too late to be taken
@@ -31,8 +30,8 @@ def _in_game(view: PlayerView) -> View:
         if not state.is_too_late:
             return view(request, state, token)
         player, status = stored_player(state), 409 if request.method == "POST" else 200
-        way_out = {"token": token, "withdrawal_code": _withdrawal_code(state, token)}
-        return screens.notice(player.study, "too_late", player.recruiter_id, status, way_out)
+        way_out = way_out_of(state, token)
+        return player_pages.notice(player.study, "too_late", player.recruiter_id, status, way_out)
 
     return at_private_link(unless_too_late)
 
@@ -66,7 +65,7 @@ def _about(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse
         leaving.turn_away_too_young(player)
         return _too_young(player.study, player.recruiter_id)
     if not form.is_valid():
-        return _whole_page(state, token, screens.about(state.study, _base(token), form), 400)
+        return _whole_page(state, token, screens.about(state.study, _game_url(token), form), 400)
     playing.advance(state, Stage.ABOUT, Stage.INSTRUCTIONS, form.cleaned_data)
     return redirect("game", token)
 
@@ -85,28 +84,30 @@ def begin(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
 def answer(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
     """Commit an answer, and only then reply with the screen that replaces the question."""
     try:
-        index, ticked, response_ms = parse_answer(request.POST)
+        index, response, response_ms = parse_answer(state.study.task, request.POST)
     except ValueError as error:
         return HttpResponse(str(error), content_type="text/plain", status=400)
     steps = playing.steps_from(state, index)
     try:
         if not steps:
             raise playing.OutOfTurnError
-        is_new = playing.record_answer(state, steps[0], ticked, response_ms)
+        is_new = playing.record_answer(state, steps[0], response, response_ms)
     except playing.OutOfTurnError:
         text = "That is not the current question."
         return HttpResponse(text, content_type="text/plain", status=409)
-    stands = is_new or playing.is_stored(state, steps[0], ticked, response_ms)
+    stands = is_new or playing.is_stored(state, steps[0], response, response_ms)
     if steps[0].kind == Kind.PRACTICE and stands:
-        screen = screens.feedback(state.study, _base(token), playing.steps_from(state, index)[0])
+        screen = screens.feedback(
+            state.study, _game_url(token), playing.steps_from(state, index)[0]
+        )
     else:
         screen = _current_screen(state, token, steps[1:] if is_new else None)
     if is_new and state.stage == Stage.FINISHED and not state.is_test:
         logger.info("%s: a player finished", state.study.slug)
-    response = screens.fragment(state.study, screen)
+    reply = HttpResponse(screen)
     if not stands:
-        response.headers[ANSWERED_BEFORE] = "true"
-    return response
+        reply.headers[ANSWERED_BEFORE] = "true"
+    return reply
 
 
 def _current_screen(
@@ -114,22 +115,22 @@ def _current_screen(
 ) -> screens.Screen:
     if state.stage == Stage.PLAYING:
         steps = steps or playing.steps_from(state, state.next_step)
-        return screens.question(state.study, _base(token), steps)
+        return screens.question(state.study, _game_url(token), steps)
     if state.stage == Stage.ABOUT:
-        return screens.about(state.study, _base(token))
-    code = _withdrawal_code(state, token)
+        return screens.about(state.study, _game_url(token))
+    way_out = way_out_of(state, token)
     if state.stage == Stage.INSTRUCTIONS:
-        return screens.instructions(_base(token), code)
+        return screens.instructions(state.study, _game_url(token), way_out)
     player = stored_player(state)
     points = playing.points_of(state) if state.is_owner else None
-    screen = screens.finished(player.study, points, player.exit, player.code_shown, code)
-    return screen | {"token": token}
+    return screens.finished(player.study, points, player.exit, player.code_shown, way_out)
 
 
 def _whole_page(
     state: PlayerState, token: str, screen: screens.Screen, status: int = 200
 ) -> HttpResponse:
-    return screens.whole(state.study, screen | {"token": token, "is_test": state.is_test}, status)
+    masthead = {"token": token, "is_test": state.is_test}
+    return player_pages.game(state.study, screen, masthead, status)
 
 
 def _too_young(study: Study, recruiter_id: str) -> HttpResponse:
@@ -139,9 +140,5 @@ def _too_young(study: Study, recruiter_id: str) -> HttpResponse:
     return redirect(f"{reverse('declined', args=[study.slug])}?{urlencode(query)}")
 
 
-def _withdrawal_code(state: PlayerState, token: str) -> str | None:
-    return tokens.withdrawal_code(token) if state.is_owner else None
-
-
-def _base(token: str) -> str:
-    return f"/p/{token}/"
+def _game_url(token: str) -> str:
+    return f"/p/{token}/"  # as `reverse` would give it, which is slow for every answer

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from studyapp.exports import jobs
 from studyapp.models import Participant, Study
 from studyapp.services import leaving
 from studyapp.services.monitoring import player_rows
@@ -34,7 +35,7 @@ def players(request: HttpRequest, study: Study) -> HttpResponse:
 @for_study_researchers
 @require_safe
 def payments(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return make_download("studyapp.exporting.payments:write_payments", study, "payments.csv")
+    return make_download(jobs.write_payments, study, "payments.csv")
 
 
 def _change(request: HttpRequest, study: Study) -> None:

@@ -1,4 +1,4 @@
-"""Results, exports and the planner. Their work runs apart from the server."""
+"""Results, exports and the planner. Their work runs in the background process."""
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
@@ -6,29 +6,27 @@ from django.views.decorators.http import require_safe
 
 from studyapp.analysis.assumptions import DEFAULTS, MAX_FILE_BYTES
 from studyapp.errors import StudyError
-from studyapp.exporting.names import ARCHIVE, FILES, GROUPS
+from studyapp.exports import jobs
+from studyapp.exports.names import ARCHIVE, FILES, GROUPS
 from studyapp.forms.analysis import PlannerForm, StudyFilterForm, UploadForm
 from studyapp.middleware.sizes import takes_uploads
 from studyapp.models import State, Study
-from studyapp.runtime.background import by_name, run_in_background
+from studyapp.runtime.background import run_in_background
 from studyapp.views.access import for_members, private
 from studyapp.views.files import make_download, on_disk
-
-PAGES = "studyapp.exporting.pages"
 
 
 @for_members
 @require_safe
 def results(request: HttpRequest, study: Study) -> HttpResponse:
-    topics = list(study.questions.values_list("class_name", "model").distinct())
-    form = StudyFilterForm({one for one, _ in topics}, {one for _, one in topics}, request.GET)
+    classes = study.questions.values_list("class_name", flat=True).distinct()
+    models = study.questions.values_list("model", flat=True).distinct()
+    form = StudyFilterForm(list(classes), list(models), request.GET)
     context = {"study": study, "form": form, "exports": GROUPS, "archive": ARCHIVE}
     context["has_results"] = study.players.filter(finished_at__isnull=False).exists()
     if context["has_results"] and form.is_valid():
         try:
-            context["report"] = run_in_background(
-                by_name, f"{PAGES}:study_report", study, form.filters()
-            )
+            context["report"] = run_in_background(jobs.study_report, study, form.filters())
         except StudyError as error:
             form.add_error(None, str(error))
     return render(request, "research/results.html", context)
@@ -39,7 +37,7 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
 def download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     if study.state == State.DRAFT or name not in (*FILES, ARCHIVE):
         raise Http404
-    return make_download("studyapp.exporting.files:write_download", study, name)
+    return make_download(jobs.write_download, study, name)
 
 
 @takes_uploads(MAX_FILE_BYTES)
@@ -51,10 +49,11 @@ def upload(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             with on_disk([form.cleaned_data["table"]]) as names:
-                [(path, context["file_name"])] = names.items()
-                options = (names[path], form.cleaned_data["below_chance"], form.filters())
+                [(path, name)] = names.items()
+                below_chance = form.cleaned_data["below_chance"]
+                context["file_name"] = name
                 context["report"] = run_in_background(
-                    by_name, f"{PAGES}:file_report", path, *options
+                    jobs.file_report, path, name, below_chance, form.filters()
                 )
         except StudyError as error:
             form.add_error(None, str(error))
@@ -67,5 +66,5 @@ def planner(request: HttpRequest) -> HttpResponse:
     form = PlannerForm(DEFAULTS | request.GET.dict())
     context: dict[str, object] = {"form": form, "source": request.GET.get("source")}
     if form.is_valid():
-        context["advice"] = run_in_background(by_name, f"{PAGES}:planner_answer", *form.assumed)
+        context["advice"] = run_in_background(jobs.planner_answer, form.assumed)
     return render(request, "research/planner.html", context)

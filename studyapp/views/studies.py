@@ -35,10 +35,10 @@ SIMULATED_PLAYERS = 216
 @private
 @require_safe
 def studies(request: HttpRequest) -> HttpResponse:
-    found = visible_to(account_of(request)).defer("consent_text", "debrief_text")
+    visible = visible_to(account_of(request)).defer("consent_text", "debrief_text")
     finished = Count("participants__finished_at", filter=Q(participants__number__isnull=False))
     context = {
-        "studies": found.annotate(finished=finished).order_by("-pk"),
+        "studies": visible.annotate(finished=finished).order_by("-pk"),
         "has_concepts": ConceptSet.objects.exists(),
     }
     return render(request, "research/studies.html", context)

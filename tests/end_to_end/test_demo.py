@@ -40,7 +40,7 @@ def test_an_installed_wheel_extracts_publishes_and_serves(tmp_path):
         assert re.search(r"Password: +\w{16}", server.output)
         assert get(server.url, "/static/only-in-the-wheel.txt") == "installed"
         assert "Sample material" in get(server.url, "/s/demo/")
-        assert "MAX_TICKS" in get(server.url, "/static/game.js")
+        assert "sendAnswer" in get(server.url, "/static/game.js")
     with running(demo, env, until="Data:", cwd=tmp_path) as server:
         assert "concepts from" not in server.output
 

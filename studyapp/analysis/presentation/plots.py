@@ -11,22 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from extraction.shared.plot_style import COLOURS, RC_PARAMS, UNDATED
 from studyapp.analysis.presentation.grids import NamedTest, tests_of
 from studyapp.analysis.presentation.sentences import filtered_to
 from studyapp.analysis.report import Report
 
-STYLE = {
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "conceptmatch",
-}
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+STYLE = {**RC_PARAMS, "font.size": 9}
 GREY = "#565d73"
 WARNING_COLOUR = "#8a5a00"
 WIDTH, BOTTOM_MARGIN, LINE_HEIGHT, LETTER_WIDTH = 4.4, 0.5, 0.14, 0.068  # inches
@@ -39,10 +29,9 @@ GOLDEN_RATIO = 0.618  # its multiples spread points evenly, with no random numbe
 
 def render(report: Report, name: str, kind: str) -> bytes:
     """One of PLOTS, as "svg" or "pdf"."""
-    no_date = {"CreationDate" if kind == "pdf" else "Date": None}  # so that exports repeat exactly
     buffer = io.BytesIO()
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        PLOTS[name].draw(report).savefig(buffer, format=kind, metadata=no_date)
+    with matplotlib.rc_context(STYLE):
+        PLOTS[name].draw(report).savefig(buffer, format=kind, metadata=UNDATED[kind])
     return buffer.getvalue()
 
 

@@ -17,13 +17,16 @@ from studyapp.analysis.reading.consistency import check_consistency
 from studyapp.analysis.reading.text_files import read_text_file
 from studyapp.analysis.reading.workbooks import read_workbook
 from studyapp.errors import StudyError
-from studyapp.tasks.scoring import MATCHING, Scoring
+from studyapp.tasks.registry import DEFAULT_TASK
+from studyapp.tasks.scoring import Scoring
 
 # zipfile raises RuntimeError for a password, or for a compression that it does not know.
 DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
-def read_answers(path: Path, name: str | None = None, scoring: Scoring = MATCHING) -> pd.DataFrame:
+def read_answers(
+    path: Path, name: str | None = None, scoring: Scoring = DEFAULT_TASK.scoring
+) -> pd.DataFrame:
     """From CSV or XLSX. `name` is what an uploaded file was called."""
     name = name or str(path)
     read = read_workbook if name.lower().endswith(".xlsx") else read_text_file

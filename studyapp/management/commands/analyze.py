@@ -40,7 +40,7 @@ class Command(ReportCommand):
 
 
 def _write_files(report: Report, out: Path) -> None:
-    from studyapp.exporting import documents  # only now, since Matplotlib is slow to load
+    from studyapp.exports import documents  # only now, since Matplotlib is slow to load
 
     if taken := [name for name in documents.OF_A_REPORT if (out / name).exists()]:
         raise StudyError(f"{out / taken[0]} exists; choose another --out.")

@@ -14,12 +14,15 @@ class Command(StudyCommand):
         parser.add_argument("slug", metavar="SLUG")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        audit = audit_study(get_study(options["slug"]))
+        study = get_study(options["slug"])
+        audit = audit_study(study)
         lines = [f"{check.status:7}{check.threat}: {check.detail}" for check in audit.checks]
         lines.append("\nQuestions in the pool")
         for topic, counts in audit.balance.items():
-            lines.append(f"  {topic}: {', '.join(f'{n} {method}' for method, n in counts.items())}")
-        lines.append("\nPilot scores, which are not human results. Guessing scores 33.3%.")
+            shares = [f"{count} {method}" for method, count in counts.items()]
+            lines.append(f"  {topic}: {', '.join(shares)}")
+        chance = study.task.scoring.chance_percent
+        lines.append(f"\nPilot scores, which are not human results. Guessing scores {chance:.1f}%.")
         for method, shapes in audit.shapes_player.items():
             score = audit.machine_player[method]
             machine = "not run" if score is None else f"{score:.1f}%"

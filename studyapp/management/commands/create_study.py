@@ -5,9 +5,9 @@ from typing import Any
 from studyapp.errors import StudyError
 from studyapp.management.base import StudyCommand
 from studyapp.models import Study
-from studyapp.models.studies import DEMOGRAPHICS
+from studyapp.models.studies import DEFAULT_METHODS, DEMOGRAPHICS, DESIGN_FIELDS
 from studyapp.services.accounts import get_account
-from studyapp.services.designing import DESIGN_FIELDS, draw_study
+from studyapp.services.designing import draw_study
 from studyapp.services.library import choose_concept_sets
 
 
@@ -17,7 +17,7 @@ class Command(StudyCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("slug", metavar="SLUG", help="its name in links")
-        add("--methods", nargs="+", type=str.lower, default=["abc", "craft"], help="(abc craft)")
+        add("--methods", nargs="+", type=str.lower, default=[*DEFAULT_METHODS], help="(abc craft)")
         add("--classes", nargs="+", default=(), metavar="NAME", help="only these (all)")
         add("--models", nargs="+", default=(), metavar="NAME", help="only these (all)")
         for option, field, text in (
@@ -43,11 +43,11 @@ class Command(StudyCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         options |= {f"{name}_text": _read_text(options[name]) for name in ("consent", "debrief")}
-        design = Study(
-            **{name: options[name] for name in DESIGN_FIELDS if options[name] is not None}
-        )
+        given = {name: options[name] for name in DESIGN_FIELDS if options.get(name) is not None}
         members = list(map(get_account, options["members"]))
-        study = draw_study(design, choose_concept_sets(options["classes"], options["models"]))
+        study = draw_study(
+            Study(**given), choose_concept_sets(options["classes"], options["models"])
+        )
         study.members.set(members)
         for note in [*study.removals, *study.left_out]:
             self.stderr.write(note)
@@ -58,8 +58,10 @@ class Command(StudyCommand):
         )
         for topic, ranks in study.patch_ranks.items():
             self.stdout.write(f"  {topic}: each concept's best {ranks} patches")
-        command = "simulate {} --participants 216" if study.is_rehearsal else "publish_study {}"
-        self.stdout.write(f"Next: conceptmatch {command.format(study.slug)}")
+        if study.is_rehearsal:
+            self.stdout.write(f"Next: conceptmatch simulate {study.slug} --participants 216")
+        else:
+            self.stdout.write(f"Next: conceptmatch publish_study {study.slug}")
 
 
 def _read_text(path: Path | None) -> str | None:

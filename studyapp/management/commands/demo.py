@@ -32,8 +32,7 @@ class Command(StudyCommand):
         passed = [f"--{name}={options[name]}" for name in PASSED_TO_EXTRACTION if options[name]]
         if passed and not options["photos"]:
             raise StudyError(f"{passed[0]} needs --photos.")
-        wanted = (DEFAULT_PORT, 50) if options["port"] is None else (options["port"], 1)
-        find_port(LOOPBACK, *wanted)  # fail before the long work, not after it
+        _free_port(options["port"])  # fail before the long work, not after it
         prepare_data_folder()
         if options["photos"]:
             study, rehearsal = prepare_photo_demo(options["photos"], passed)
@@ -43,7 +42,7 @@ class Command(StudyCommand):
             self.stderr.write(note)
         account, password = add_account(USERNAME, reset=True)
         account.studies.add(study, rehearsal)
-        port = find_port(LOOPBACK, *wanted)
+        port = _free_port(options["port"])
         url = f"http://{LOOPBACK}:{port}"
         greeting = f"""
 conceptmatch is running{" on sample material" if study.is_sample else ""}. Ctrl+C stops it.
@@ -57,3 +56,9 @@ conceptmatch is running{" on sample material" if study.is_sample else ""}. Ctrl+
   Data:       {settings.DATA_DIR}
 """
         serve(LOOPBACK, port, greeting)
+
+
+def _free_port(wanted: int | None) -> int:
+    if wanted is None:
+        return find_port(LOOPBACK, DEFAULT_PORT, tries=50)
+    return find_port(LOOPBACK, wanted)

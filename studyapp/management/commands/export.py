@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from studyapp.exporting.files import export_study
-from studyapp.exporting.names import EXPORTS
+from studyapp.exports.files import export_study
+from studyapp.exports.names import EXPORTS
 from studyapp.management.base import StudyCommand
 from studyapp.services.studies import get_study
 

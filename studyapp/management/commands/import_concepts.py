@@ -18,8 +18,10 @@ class Command(StudyCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        imported, notes = import_concepts(options["paths"], make_current=options["make_current"])
+        imported_sets, notes = import_concepts(
+            options["paths"], make_current=options["make_current"]
+        )
         for note in notes:
             self.stderr.write(note)
-        for one in imported:
-            self.stdout.write(str(one))
+        for imported in imported_sets:
+            self.stdout.write(str(imported))

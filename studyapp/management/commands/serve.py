@@ -7,7 +7,7 @@ from django.urls import reverse
 from studyapp.errors import StudyError
 from studyapp.management.base import StudyCommand
 from studyapp.models import Account, Role
-from studyapp.runtime.checks import problems
+from studyapp.runtime.checks import deployment_problems
 from studyapp.runtime.server import DEFAULT_PORT, LOOPBACK, base_url, find_port, serve
 from studyapp.services.database import scrub
 from studyapp.services.invitations import invite
@@ -31,8 +31,8 @@ class Command(StudyCommand):
             )
         port = find_port(host, options["port"])
         if settings.PUBLIC_URL:
-            for _, text, hint in problems():
-                self.stderr.write(f"Warning: {text} {hint}")
+            for problem in deployment_problems():
+                self.stderr.write(f"Warning: {problem.msg} {problem.hint}")
         greeting = f"Serving {base_url(port)}/ until you press Ctrl+C."
         if not Account.objects.exists():
             path = reverse("join", args=[invite(None, Role.ADMINISTRATOR)])

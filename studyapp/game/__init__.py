@@ -1,1 +1,0 @@
-"""The rules of the game: drawing questions, dealing them to players, scoring. No Django."""

@@ -1,0 +1,1 @@
+"""Reading what users bring: zips, bundles and plain folders."""

@@ -1,0 +1,57 @@
+"""The whole pages that players see."""
+
+from collections.abc import Mapping
+
+from django.http import HttpResponse
+
+from studyapp.models import Study, Withdrawal
+from studyapp.views.screens import Screen, WayOut, render
+
+QUESTIONS_A_MINUTE = 4.2
+EXIT_OF_NOTICE = {
+    "declined": "declined",
+    "declined_after_starting": "declined",
+    "too_young": "declined",
+    "full": "full",
+    "closed": "full",
+    "too_late": "full",
+}
+
+
+def page(
+    template: str, study: Study, context: Mapping[str, object], status: int = 200
+) -> HttpResponse:
+    return HttpResponse(render(template, study, context), status=status)
+
+
+def consent(study: Study, context: Mapping[str, object], status: int = 200) -> HttpResponse:
+    version, text = study.current_consent()
+    minutes = max(1, round(study.rules.steps / QUESTIONS_A_MINUTE))
+    facts = {"version": version, "text": text, "minutes": minutes}
+    return page("play/consent.html", study, {**facts, **context}, status)
+
+
+def game(
+    study: Study, screen: Screen, masthead: Mapping[str, object], status: int = 200
+) -> HttpResponse:
+    return page("play/game.html", study, {"screen": screen, **masthead}, status)
+
+
+def notice(
+    study: Study,
+    reason: str,
+    recruiter_id: str = "",
+    status: int = 200,
+    way_out: WayOut | None = None,
+) -> HttpResponse:
+    """Why there is no game, and the way back to the recruiter."""
+    exit = study.exit(EXIT_OF_NOTICE.get(reason, ""), recruiter_id)
+    context = {"reason": reason, "exit": exit, "way_out": way_out}
+    return page("play/notice.html", study, context, status)
+
+
+def withdrawn(withdrawal: Withdrawal, status: int = 200) -> HttpResponse:
+    """Someone who had finished keeps their way to be paid."""
+    study = withdrawal.study
+    context = {"withdrawal": withdrawal, "exit": study.exit("declined", withdrawal.recruiter_id)}
+    return page("play/withdrawn.html", study, context, status)

@@ -1,0 +1,155 @@
+import io
+import re
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.test import Client
+from support.bundles import colour_of, write_bundles
+
+from studyapp.models import Account, Study
+from studyapp.tiles import render_tiles
+
+render_once = cache(render_tiles)  # most tests import the same pictures
+
+
+@pytest.fixture(scope="session")
+def bundles(tmp_path_factory):
+    return write_bundles(tmp_path_factory.mktemp("bundles"))
+
+
+@pytest.fixture
+def command():
+    def run(*arguments):
+        output = io.StringIO()
+        call_command(*map(str, arguments), stdout=output, stderr=output)
+        return output.getvalue()
+
+    return run
+
+
+@pytest.fixture
+def imported(db, bundles, command, monkeypatch):
+    monkeypatch.setattr("studyapp.importers.preparing.render_tiles", render_once)
+    command("import_concepts", bundles)
+
+
+@pytest.fixture
+def study(imported, command):
+    command("create_study", "pilot")
+    command("publish_study", "pilot")
+    return Study.objects.get(slug="pilot")
+
+
+class Player:
+    """Plays over HTTP without cookies, and knows only what the pages show."""
+
+    def __init__(self, slug="pilot", entry=None, query="", version=1):
+        consent = {"entry": entry or secrets.token_urlsafe(16), "version": version}
+        self.response = self.request("post", f"/s/{slug}/{query}", consent)
+        self.link = self.response.get("Location")
+
+    def request(self, verb, path, data=None):
+        return getattr(Client(enforce_csrf_checks=True), verb)(path, data)
+
+    def post(self, action, **data):
+        return self.request("post", f"{self.link}{action}/", data)
+
+    def page(self):
+        return self.request("get", self.link).text
+
+    def begin(self, **profile):
+        self.post("about", **{"is_expert": "yes", **profile})
+        self.post("begin")
+        return self
+
+    def right_and_wrong(self):
+        """The current question's groups: the example's colour first."""
+        tiles = re.findall(r'src="(/tiles/[^"]+)"', self.page())
+        example, *groups = (colour_of(self.request("get", tiles[i]).content) for i in (0, 1, 6, 11))
+        return sorted((1, 2, 3), key=lambda number: groups[number - 1] != example)
+
+    def answer(self, *choices, response_ms=1500):
+        """Ticks by rightness: 0 is the right group, 1 and 2 the wrong ones."""
+        page = self.page()
+        step = re.search(r'name="step" value="(\d+)"', page)[1]
+        if asked := re.search(r"tick group (\d)", page):
+            groups = sorted((1, 2, 3), key=lambda number: number != int(asked[1]))
+        else:
+            groups = self.right_and_wrong()
+        return self.post(
+            "answer", step=step, group=[groups[i] for i in choices], response_ms=response_ms
+        )
+
+    def play(self, *choices, count=42):
+        for _ in range(count):
+            self.answer(*choices)
+        return self
+
+
+@pytest.fixture
+def new_player(study):
+    return Player
+
+
+@pytest.fixture
+def published(imported, command):
+    """Publishes a short study, `small`, with these options."""
+
+    def publish(*options):
+        command("create_study", "small", "--questions", 4, "--pool", 12, *options)
+        command("publish_study", "small")
+        return Study.objects.get(slug="small")
+
+    return publish
+
+
+@pytest.fixture
+def join():
+    return lambda query="", **options: Player("small", query=query, **options)
+
+
+@pytest.fixture
+def signed_in(db):
+    """A client for a new account, which is a member of these studies."""
+
+    def client_of(role, *studies):
+        account = Account.objects.create(username=f"{role}{Account.objects.count()}", role=role)
+        account.studies.set(studies)
+        client = Client()
+        client.force_login(account, "django.contrib.auth.backends.ModelBackend")
+        client.account = account
+        return client
+
+    return client_of
+
+
+@pytest.fixture
+def recruit(published, signed_in):
+    """Publishes `small` with these recruiting settings, and returns its researcher's client."""
+
+    def set_up(**fields):
+        researcher = signed_in("researcher", published())
+        response = researcher.post("/studies/small/recruiting/", {"recruiter": "link", **fields})
+        assert response.status_code == 302
+        return researcher
+
+    return set_up
+
+
+@pytest.fixture
+def at_once():
+    def run_all(function, arguments):
+        def run(argument):
+            try:
+                return function(argument)
+            finally:
+                connection.close()
+
+        with ThreadPoolExecutor(len(arguments)) as pool:
+            return list(pool.map(run, arguments))
+
+    return run_all
