@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from django.template.loader import render_to_string
 from django.utils.text import get_text_list
 
 from extraction.bundle import write_whole
@@ -23,6 +22,7 @@ from studyapp.exports.results import StudyResults
 from studyapp.exports.tables import StudyTables
 from studyapp.models import Study
 from studyapp.services.frozen_designs import frozen_design
+from studyapp.text_templates import render_text
 
 TEXTS = {
     "table.tex": as_latex,
@@ -61,7 +61,7 @@ def write(data: StudyTables, folder: Path, names: Sequence[str]) -> None:
                 "chance": data.scoring.chance,
                 "has_under_age": has_under_age,
             }
-            path.write_text(render_to_string(f"exports/{name}.txt", context), encoding="utf-8")
+            path.write_text(render_text(f"exports/{name}.txt", context), encoding="utf-8")
 
 
 def write_of_report(report: Report, path: Path) -> None:
@@ -107,7 +107,7 @@ def _methods_paragraph(study: Study, report: Report) -> str:
         "banners": sentences.banners(report),
     }
     # The template has a line for each sentence, and an empty line between paragraphs.
-    paragraphs = render_to_string("exports/methods.md", context).split("\n\n")
+    paragraphs = render_text("exports/methods.md", context).split("\n\n")
     return "\n\n".join(" ".join(text.split()) for text in paragraphs if text.strip()) + "\n"
 
 

@@ -1,7 +1,6 @@
 """Publishing a study, and the summary of it for a preregistration."""
 
 from django.db import transaction
-from django.template.loader import render_to_string
 from django.utils import timezone
 
 from studyapp.errors import StudyError
@@ -9,6 +8,7 @@ from studyapp.models import Account, FrozenDesign, State, Study
 from studyapp.services.auditing import audit_study
 from studyapp.services.frozen_designs import document_of, frozen_design, hash_of_document
 from studyapp.services.studies import locked, log
+from studyapp.text_templates import render_text
 
 
 def publish_study(study: Study, by: Account | None = None) -> Study:
@@ -44,4 +44,4 @@ def preregistration(study: Study) -> str:
         "events": events.order_by("pk"),
         "amendments": study.amendments.order_by("version"),
     }
-    return render_to_string("exports/preregistration.md", context)
+    return render_text("exports/preregistration.md", context)
