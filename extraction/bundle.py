@@ -142,6 +142,8 @@ class Bundle:
         except BundleError as error:
             raise BundleError(f"Cannot write the bundle {folder}: {error}.") from error
         finally:
+            if previous.exists() and not target.exists():
+                previous.rename(target)
             shutil.rmtree(staging, ignore_errors=True)
             shutil.rmtree(previous, ignore_errors=True)
 

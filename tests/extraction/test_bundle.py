@@ -140,3 +140,17 @@ def test_a_released_manifest_encodes_as_it_was_written():
         written = archive.read(name)
     manifest = msgspec.json.decode(written, type=bundle.Manifest)
     assert msgspec.json.format(msgspec.json.encode(manifest), indent=1) == written
+
+
+def test_an_interruption_between_the_two_renames_puts_the_old_bundle_back(saved, monkeypatch):
+    real_rename = Path.rename
+
+    def interrupt_once_moved(path, target):
+        monkeypatch.undo()
+        real_rename(path, target)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "rename", interrupt_once_moved)
+    with pytest.raises(KeyboardInterrupt):
+        make_bundle(concepts=4, patches=1).save(saved)
+    assert bundle.load(saved) == make_bundle(concepts=3, patches=2)

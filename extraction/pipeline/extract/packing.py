@@ -71,7 +71,7 @@ class _Packer:
             patches=[
                 self._add_patch(index, score) for index, score in zip(indices, scores, strict=True)
             ],
-            coherence=round(concept.coherence, 6),
+            coherence=round(float(concept.coherence), 6),
             components=list(concept.components),
             weight=None if concept.weight is None else float(f"{concept.weight:.5g}"),
             prototypes=[

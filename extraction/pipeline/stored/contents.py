@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -19,8 +18,6 @@ from extraction.errors import ExtractionError
 from extraction.methods.interface import Method
 from extraction.methods.registry import all_methods
 from extraction.shared.measures import VISUAL_TCAV
-
-T = TypeVar("T")
 
 
 class RecordedInput(Struct, frozen=True):
@@ -50,7 +47,10 @@ class StoredBundle:
 
     @cached_property
     def run(self) -> RecordedRun:
-        return _convert(self.manifest.run, RecordedRun)
+        try:
+            return msgspec.convert(self.manifest.run, RecordedRun)
+        except msgspec.ValidationError as error:
+            raise ExtractionError(f"The bundle's `run` cannot be read: {error}") from error
 
     @cached_property
     def method(self) -> Method | None:
@@ -58,7 +58,10 @@ class StoredBundle:
         kind = self._method_kind()
         if kind is None or self.run.parameters is None:
             return None
-        return _convert(self.run.parameters, kind)
+        try:
+            return msgspec.convert(self.run.parameters, kind)
+        except (msgspec.ValidationError, ExtractionError):  # another tool's, under the same name
+            return None
 
     @property
     def explainer(self) -> str:
@@ -138,10 +141,3 @@ def components_of(concepts: Sequence[Concept], count: int) -> list[int]:
         if len(concept.components) != 1 or concept.components[0] >= count:
             raise ExtractionError(f"{concept.name} names no one of the {count} directions.")
     return [concept.components[0] for concept in concepts]
-
-
-def _convert(value: object, kind: type[T]) -> T:
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        raise ExtractionError(f"The bundle's `run` cannot be read: {error}") from error

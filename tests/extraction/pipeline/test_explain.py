@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from msgspec import UNSET
 from msgspec.structs import replace
 from PIL import Image
 from support import planted
@@ -140,3 +141,17 @@ def test_an_unknown_explainer_or_dictionary_is_refused_rather_than_guessed(
     unknown = Bundle(replace(ours.manifest, **fields), ours.files)
     with pytest.raises(ExtractionError, match=message):
         extraction.Explainer(unknown, planted.Colours(), cache=world.folder / "cache")
+
+
+def test_another_tools_bundle_called_craft_is_explained_whatever_its_parameters(
+    world, bundles, image
+):
+    ours = bundle.load(bundles / "craft")
+    unset = dict.fromkeys(["algorithm", "dictionary", "explainer"], UNSET)
+    manifest = replace(ours.manifest, run={"parameters": {"rank": "auto"}}, **unset)
+    model = extraction.Model(planted.Colours(), input_size=planted.SIDE)
+    theirs, expected = (
+        extraction.Explainer(concepts, model, cache=world.folder / "cache").explain(image[0])
+        for concepts in (Bundle(manifest, ours.files), ours)
+    )
+    assert theirs.content == expected.content

@@ -34,6 +34,7 @@ def passes(monkeypatch):
     return sizes
 
 
+@pytest.mark.slow
 def test_every_class_gets_a_bundle_of_each_method_that_describes_its_patches(
     extract, photos, tmp_path
 ):
@@ -115,6 +116,7 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(extract, tmp_path, passes
     assert contents(tmp_path / "out") == expected
 
 
+@pytest.mark.slow
 def test_damage_to_every_section_of_the_cache_changes_no_bundle(extract, tmp_path, contents):
     options = (*CAT, "--method", "abc", "craft", "ice", "--ice-rank", 3)
     extract(*options)
@@ -136,6 +138,7 @@ def test_one_failed_class_does_not_stop_the_rest(extract, photos, tmp_path):
     assert [folder.parent.name for folder in bundle.find(tmp_path / "out")] == ["espresso"]
 
 
+@pytest.mark.slow
 def test_broken_files_and_duplicates_are_counted_and_named_once(extract, photos, tmp_path):
     folder = photos / "egyptian_cat"
     (folder / "notes.txt").write_text("cats")
@@ -164,6 +167,7 @@ def test_negatives_never_come_from_the_class_itself_or_from_the_output(
     assert result.manifest.run["negatives"] == 48
 
 
+@pytest.mark.slow
 def test_only_abc_needs_negatives(extract, photos, tmp_path):
     shutil.rmtree(photos / "espresso")
     (photos / "moped").rename(tmp_path / "elsewhere")
