@@ -1,7 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One thread in each of the tests' processes, which then fill the cores between them.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+TEMPLATES := templates extraction/report/templates
+STYLESHEETS := $(wildcard static/*.css static/*/*.css extraction/report/templates/*.css)
+FORMAT_CSS := $(BIN)/css-beautify --indent-size 2 --end-with-newline
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint format
 
 demo: .venv/.runtime
 	@$(BIN)/conceptmatch demo $(ARGS)
@@ -9,13 +14,26 @@ demo: .venv/.runtime
 test: .venv/.dev
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(BIN)/playwright install chromium || echo "No Chromium could be installed."
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: .venv/.dev
+	$(PYTEST) -m 'not slow' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint $(TEMPLATES) --check
+	$(BIN)/djlint templates --extension jinja --profile jinja --check
+	for file in $(STYLESHEETS); do $(FORMAT_CSS) $$file | diff $$file - || exit 1; done
+	! LC_ALL=C.UTF-8 grep -rnE --exclude='*.svg' '.{121}' $(TEMPLATES) static
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+format: .venv/.dev
+	$(BIN)/ruff format .
+	-$(BIN)/djlint $(TEMPLATES) --reformat --quiet
+	-$(BIN)/djlint templates --extension jinja --profile jinja --reformat --quiet
+	$(FORMAT_CSS) --replace $(STYLESHEETS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "conceptmatch needs Python 3.11 or later; try: make PYTHON=python3.12")'

@@ -1,4 +1,4 @@
-"""Documents and scripts from templates. Jinja, unlike Django, drops a line that holds only a tag."""
+"""Documents and scripts from templates. Unlike Django, Jinja drops lines that hold only a tag."""
 
 from collections.abc import Mapping
 
