@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # One thread in each of the tests' processes, which then fill the cores between them.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 \
+	--dist loadfile --no-loadscope-reorder
 TEMPLATES := templates extraction/report/templates
 STYLESHEETS := $(wildcard static/*.css static/*/*.css extraction/report/templates/*.css)
 FORMAT_CSS := $(BIN)/css-beautify --indent-size 2 --end-with-newline

@@ -121,7 +121,7 @@ async def crowd(port: int, server: psutil.Process, password: str) -> None:
     async def watch(title: str, work: asyncio.Future[None]) -> None:
         peak = 0
         while not work.done():
-            peak = max(peak, sum(one.memory_full_info().pss for one in family(server)))
+            peak = max(peak, sum(process.memory_full_info().pss for process in family(server)))
             await asyncio.sleep(2)
         work.result()
         times = [

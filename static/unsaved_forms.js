@@ -28,7 +28,8 @@ if (hasArrived) {
   remember(MEMORY, null);
 } else if (form && kept?.path === location.pathname) {
   restore(kept.entries);
-  remember(MEMORY, null);
+  // Whoever went back from an expired form still has to reload it.
+  if (performance.getEntriesByType("navigation")[0].type !== "back_forward") remember(MEMORY, null);
 }
 
 form?.addEventListener("submit", () => {

@@ -36,7 +36,8 @@ def _columns(*shared: str, **meanings: str) -> dict[str, str]:
 
 PARTICIPANTS = _columns(
     *OF_A_PLAYER,
-    exclusion="Why not analysed: unfinished, under age, attention checks or below chance.",
+    exclusion="Why not analysed: unfinished, under age, second game, attention checks or "
+    "below chance.",
     answers="The number of scored questions answered.",
     points="The sum of their scores.",
     checks_missed="The number of attention checks that the player got wrong.",

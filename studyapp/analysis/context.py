@@ -1,7 +1,7 @@
 """What a study knows beyond its answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from studyapp.tasks.registry import DEFAULT_TASK
@@ -27,7 +27,7 @@ class Context:
     declined: int | None = None
     withdrawn: int | None = None
     people: Mapping[str, Person] | None = None  # by participant
-    under_age: Sequence[str] = ()  # participants
+    ineligible: Mapping[str, str] = field(default_factory=dict)  # why, by participant
 
 
 OF_A_FILE = Context()

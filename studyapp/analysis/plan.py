@@ -7,6 +7,8 @@ UNFINISHED = "unfinished"
 INATTENTIVE = "attention checks"
 BELOW_CHANCE = "below chance"
 UNDER_AGE = "under age"  # stored before the study had a minimum age
+REPEAT = "second game"
+INELIGIBLE = (UNDER_AGE, REPEAT)  # in no figure, even those without exclusions
 MARKED = "marked as not analysed"  # in a file, for no reason that it shows
 
 TESTS = (
@@ -37,16 +39,18 @@ def plan_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring) ->
     return f"{TESTS} Players who {whom} are left out; all finished games are reported too."
 
 
-def is_under_age(age: int | None, minimum_age: int) -> bool:
-    return age is not None and age < minimum_age
+def ineligibility(age: int | None, minimum_age: int, is_repeat: bool) -> str:
+    if age is not None and age < minimum_age:
+        return UNDER_AGE
+    return REPEAT if is_repeat else ""
 
 
-def exclusion(finished: bool, failed_checks: bool, below_chance: bool, under_age: bool) -> str:
+def exclusion(finished: bool, failed_checks: bool, below_chance: bool, ineligible: str) -> str:
     """Why a player is left out of the analysis, or nothing."""
     if not finished:
         return UNFINISHED
-    if under_age:
-        return UNDER_AGE
+    if ineligible:
+        return ineligible
     if failed_checks:
         return INATTENTIVE
     return BELOW_CHANCE if below_chance else ""

@@ -56,7 +56,7 @@ def analyse(
     methods = sorted(context.methods or answers["method"].unique())
     # Exclusions rest on whole games, so the filters come after them.
     reasons = exclusion_reasons(answers, len(methods), context)
-    is_ever_analysed = ~reasons.isin([plan.UNFINISHED, plan.UNDER_AGE])
+    is_ever_analysed = ~reasons.isin([plan.UNFINISHED, *plan.INELIGIBLE])
     finished = of_players(filtered(answers, filters, len(methods)), is_ever_analysed)
     kept = of_players(finished, reasons == "")
     unfiltered = kept if filters == Filters() else of_players(answers, reasons == "")

@@ -27,7 +27,7 @@ def exclusion_reasons(answers: pd.DataFrame, methods: int, context: Context) -> 
         map(context.scoring.is_below_chance, games["score"].sum(), lengths), lengths.index, bool
     )
     players["below_chance"] = is_low & context.excludes_below_chance
-    players["under_age"] = players.index.isin(context.under_age)
+    players["ineligible"] = [context.ineligible.get(player, "") for player in players.index]
     is_marked = pd.Series(False, players.index)
     if "analysed" in answers:
         players["below_chance"] &= ~games["analysed"].all()

@@ -13,7 +13,7 @@ from studyapp.errors import StudyError
 OUTCOMES = ("completed", "declined", "full")
 ID_PATTERN = re.compile(r"[A-Za-z0-9][\w.@-]{0,99}", re.ASCII)
 CODE_PATTERN = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
-LONG_ID_PATTERN = re.compile(r"[\w-]{20,}")
+RANDOM_ID_PATTERN = re.compile(r"(?=.*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)  # as a UUID is
 PROLIFIC_EXIT = "https://app.prolific.com/submissions/complete?cc="
 
 
@@ -24,7 +24,20 @@ class Exit:
 
 
 def _as_pasted(pasted: str) -> str:
-    return re.sub(r"(?i)(?<=[?&])survey_code=[^&#]*", "survey_code={id}", pasted)
+    """SONA's URLs are known by their shape, whichever service or outcome they are given for."""
+    if "sonaapi.svc" in pasted.lower():
+        raise StudyError(
+            "That is SONA’s server-side URL, which would show players raw XML. "
+            "Give the client-side one, with webstudy_credit.aspx in it."
+        )
+    template = re.sub(r"(?i)(?<=[?&])survey_code=[^&#]*", "survey_code={id}", pasted)
+    if "webstudy_credit.aspx" in template.lower():
+        query = parse_qs(template.lower().partition("?")[2])
+        if not {"experiment_id", "credit_token"} <= query.keys():
+            raise StudyError("Copy the whole URL, with its experiment_id and credit_token.")
+        if "survey_code" not in query:
+            return template.rstrip("&") + "&survey_code={id}"
+    return template
 
 
 def _prolific_exit(pasted: str) -> str:
@@ -36,18 +49,7 @@ def _prolific_exit(pasted: str) -> str:
 
 
 def _sona_exit(pasted: str) -> str:
-    if "sonaapi.svc" in pasted.lower():
-        raise StudyError(
-            "That is SONA’s server-side URL, which would show players raw XML. "
-            "Give the client-side one, with webstudy_credit.aspx in it."
-        )
     template = _as_pasted(pasted)
-    if "webstudy_credit.aspx" in template.lower():
-        query = parse_qs(template.lower().partition("?")[2])
-        if not {"experiment_id", "credit_token"} <= query.keys():
-            raise StudyError("Copy the whole URL, with its experiment_id and credit_token.")
-        if "survey_code" not in query:
-            template = template.rstrip("&") + "&survey_code={id}"
     if "{id}" not in template:
         raise StudyError(
             "That would credit nobody. Give SONA’s client-side completion URL, "
@@ -74,7 +76,7 @@ class Service:
         return bool(self.exit_pattern and re.search(self.exit_pattern, url, re.IGNORECASE))
 
     def is_guessable(self, recruiter_id: str) -> bool:
-        return not (self.has_random_ids or LONG_ID_PATTERN.fullmatch(recruiter_id))
+        return not (self.has_random_ids or RANDOM_ID_PATTERN.fullmatch(recruiter_id))
 
 
 SERVICES = {

@@ -9,7 +9,7 @@ from django.utils.text import get_text_list
 
 from extraction.bundle import write_whole
 from studyapp.analysis import codebook
-from studyapp.analysis.plan import UNDER_AGE, exclusions_of
+from studyapp.analysis.plan import INELIGIBLE, REPEAT, UNDER_AGE, exclusions_of
 from studyapp.analysis.presentation import plots, sentences
 from studyapp.analysis.presentation.json_report import as_json
 from studyapp.analysis.presentation.table_files import as_latex, as_markdown
@@ -55,11 +55,11 @@ def write(data: StudyTables, folder: Path, names: Sequence[str]) -> None:
         elif name == "methods.md":
             path.write_text(_methods_paragraph(study, results.report), encoding="utf-8")
         else:
-            has_under_age = any(row.exclusion == UNDER_AGE for row in data.players.values())
+            has_ineligible = any(row.exclusion in INELIGIBLE for row in data.players.values())
             context = {
                 "study": study,
                 "chance": data.scoring.chance,
-                "has_under_age": has_under_age,
+                "has_ineligible": has_ineligible,
             }
             path.write_text(render_text(f"exports/{name}.txt", context), encoding="utf-8")
 
@@ -104,6 +104,7 @@ def _methods_paragraph(study: Study, report: Report) -> str:
         "practice": design["practice"] * len(design["methods"]),
         "exclusions": ", or who ".join(exclusions),
         "under_age": list(report.players.exclusions.values()).count(UNDER_AGE),
+        "repeats": list(report.players.exclusions.values()).count(REPEAT),
         "banners": sentences.banners(report),
     }
     # The template has a line for each sentence, and an empty line between paragraphs.

@@ -10,7 +10,7 @@ from studyapp.analysis import codebook
 from studyapp.analysis.answers import as_answers, categorical_frame, known_columns
 from studyapp.analysis.assumptions import Filters
 from studyapp.analysis.context import Context, Person
-from studyapp.analysis.plan import UNDER_AGE
+from studyapp.analysis.plan import INELIGIBLE
 from studyapp.analysis.report import Report, analyse
 from studyapp.analysis.writing import Escape, Table
 from studyapp.design.pool import DrawnQuestion
@@ -80,7 +80,11 @@ class StudyResults:
                 player.participant: Person(player.age, player.gender, player.nationality)
                 for player in players
             },
-            under_age=[player.participant for player in players if player.exclusion == UNDER_AGE],
+            ineligible={
+                player.participant: player.exclusion
+                for player in players
+                if player.exclusion in INELIGIBLE
+            },
         )
 
     def _question_rows(self, escape: Escape) -> Iterator[Sequence[object]]:

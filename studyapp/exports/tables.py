@@ -11,7 +11,7 @@ from django.db.models import Count, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast
 
 from studyapp.analysis import codebook
-from studyapp.analysis.plan import exclusion, is_under_age
+from studyapp.analysis.plan import exclusion, ineligibility
 from studyapp.analysis.writing import Escape, Table
 from studyapp.design.dealing import Kind
 from studyapp.models import Participant, Question, Study, Trial
@@ -68,6 +68,7 @@ class StudyTables:
             "consent_version",
             "consented_at",
             "finished_at",
+            "is_repeat",
             named=True,
         )
         players = {}
@@ -88,7 +89,7 @@ class StudyTables:
                     finished,
                     failed_checks,
                     below_chance=is_low and study.excludes_below_chance,
-                    under_age=is_under_age(player.age, study.minimum_age),
+                    ineligible=ineligibility(player.age, study.minimum_age, player.is_repeat),
                 ),
                 answers=totals.answers,
                 points=totals.points,

@@ -85,18 +85,22 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, library: Sequence[ConceptSet], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        used = list(self.instance.concept_sets.all()) if self.instance.pk else []
-        ticked = used or without_samples(library)
+        chosen = _chosen_sets(self.instance)
+        ticked = chosen or without_samples(library)
         self._offer("classes", attrgetter("class_name"), library, ticked)
         self._offer("models", attrgetter("model"), library, ticked)
         methods = sorted({concept_set.method for concept_set in library})
         self._set_choices("methods", {method: method for method in methods})
-        self.initial["methods"] = self.instance.methods if used else _usual_methods(ticked)
+        self.initial["methods"] = self.instance.methods if chosen else _usual_methods(ticked)
         self._set_choices("language", available_languages())
         self.fields["minimum_age"].required = False  # left out, it stays as it is
 
     def clean_minimum_age(self) -> int:
         return int(self.cleaned_data["minimum_age"] or self.instance.minimum_age)
+
+    def changes_the_questions(self) -> bool:
+        drawn_from = {*SECTIONS["Material"], *SECTIONS["Game"], "attention_checks"}
+        return not drawn_from.isdisjoint(self.changed_data)
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         has_models = self.fields["models"].required  # plain folders name none
@@ -122,6 +126,13 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
 
     def _set_choices(self, field: str, labels: dict[str, str]) -> None:
         cast(forms.ChoiceField, self.fields[field]).choices = list(labels.items())
+
+
+def _chosen_sets(study: Study) -> list[ConceptSet]:
+    """A class that could not be used stays chosen, so that the next draw reports it too."""
+    if study.pk is None:
+        return []
+    return [*study.concept_sets.all(), *ConceptSet.objects.filter(pk__in=study.chosen_sets)]
 
 
 def _usual_methods(concept_sets: Sequence[ConceptSet]) -> list[str]:

@@ -80,7 +80,8 @@ class RecruitingForm(Editing, forms.Form):
             return
         data = self.cleaned_data
         service, is_link = SERVICES[data["recruiter"]], data["recruiter"] == "link"
-        if service != self.study.service and self.study.id_parameter:
+        only_adds_an_id = (self.study.recruiter, data["recruiter"]) == ("link", "other")
+        if service != self.study.service and not only_adds_an_id:
             self._drop_settings_of_the_old_service(service)
         id_parameter = "" if is_link else data["id_parameter"] or service.id_parameter
         if not (is_link or id_parameter):

@@ -32,7 +32,7 @@ class Listing:
 
 
 def list_images(root: Path, bundles: Collection[Path]) -> Listing:
-    """The images below `root` and outside `bundles`. Its images name can be the method's."""
+    """The images below `root` and outside `bundles`. The name of `root` can be the method's."""
     images_by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
     other_files = []
     for path in sorted(_files(root, bundles), key=_natural):
@@ -41,6 +41,7 @@ def list_images(root: Path, bundles: Collection[Path]) -> Listing:
         else:
             other_files.append(path)
     concept_folders = _concept_folders(root, images_by_folder)
+    concept_folders = _of_methods(concept_folders, beside_bundles=bool(bundles))
     classes: defaultdict[Path, dict[Path, list[Path]]] = defaultdict(dict)
     strays = []
     for folder, images in images_by_folder.items():
@@ -78,6 +79,15 @@ def _concept_folders(root: Path, images_by_folder: dict[Path, list[Path]]) -> se
                 root, images_by_folder[min(concepts)][0], images_by_folder[folder][0]
             )
     return concepts
+
+
+def _of_methods(concept_folders: set[Path], beside_bundles: bool) -> set[Path]:
+    """Beside real material, a folder without one usable class is no method, but a paper, say."""
+    sizes = Counter(folder.parent for folder in concept_folders)
+    methods = {folder.parent for folder, size in sizes.items() if size >= FEWEST_CONCEPTS}
+    if not (methods or beside_bundles):
+        return concept_folders
+    return {folder for folder in concept_folders if folder.parent.parent in methods}
 
 
 def _layout_error(root: Path, *examples: Path) -> BundleError:

@@ -75,6 +75,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="participant",
+            name="is_repeat",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="study",
+            name="chosen_sets",
+            field=models.JSONField(blank=True, default=list),
+        ),
+        migrations.AddField(
             model_name="study",
             name="recent_declines",
             field=models.JSONField(blank=True, default=list),

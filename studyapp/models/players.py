@@ -74,6 +74,7 @@ class Participant(Payee):
     consented_at = models.DateTimeField()
     last_seen_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
+    is_repeat = models.BooleanField(default=False)  # its id had finished another game before
 
     class Meta:
         constraints = [
@@ -82,14 +83,16 @@ class Participant(Payee):
         indexes = [models.Index(fields=["study", "recruiter_id"], name="players_by_id")]
 
     def __str__(self) -> str:
-        return "Test game" if self.number is None else self.name_of(self.study, self.number)
+        return self.name_of(self.study, self.number)
 
     @property
     def is_test(self) -> bool:
         return self.number is None
 
     @staticmethod
-    def name_of(study: Study, number: int) -> str:
+    def name_of(study: Study, number: int | None) -> str:
+        if number is None:
+            return "Test game"
         return f"{'sim' if study.is_rehearsal else 'p'}{number:04d}"
 
 

@@ -50,7 +50,15 @@ DESIGN_FIELDS = (
     "debrief_text",
     "target_players",
 )
-DRAWN_FIELDS = ("is_sample", "pool_size", "patch_ranks", "left_out", "removals", "copied_from")
+DRAWN_FIELDS = (
+    "chosen_sets",
+    "is_sample",
+    "pool_size",
+    "patch_ranks",
+    "left_out",
+    "removals",
+    "copied_from",
+)
 
 
 def validate_plain_text(text: str) -> None:
@@ -127,6 +135,7 @@ class Study(models.Model):
 
     # What drawing the questions found.
     concept_sets = models.ManyToManyField(ConceptSet, related_name="studies")
+    chosen_sets = models.JSONField(default=list, blank=True)  # their keys, used or not
     is_sample = models.BooleanField(default=False)
     pool_size = models.PositiveIntegerField(default=0)
     patch_ranks = models.JSONField(default=dict, blank=True)  # by topic

@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, cast
 
 from django.conf import settings
@@ -19,7 +20,8 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 
 THREADS = 8
-UPLOAD_THREADS = 128  # each is held for as long as its upload takes
+WAITING_THREADS = 64  # for uploads, and for Prolific's keys; PostgreSQL allows 100 connections
+PROLIFIC_TOKEN = "prolific_token="
 ANSWER_PATH = re.compile(r"/p/\w+/answer/")
 Protocol = Any  # Granian names no type for it
 Environ = dict[str, Any]
@@ -31,36 +33,42 @@ class Gateway:
     def __init__(self) -> None:
         self._django: Callable[..., Any] = get_wsgi_application()
         self._pages = ThreadPoolExecutor(THREADS)
-        self._uploads = ThreadPoolExecutor(UPLOAD_THREADS)
+        self._waiting = ThreadPoolExecutor(WAITING_THREADS)
         # SQLite takes answers one at a time anyway, and interleaving them costs a fifth more CPU.
         self._answers = ThreadPoolExecutor(1) if connection.vendor == "sqlite" else self._pages
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ_of(scope)
-        is_large = int(environ.get("CONTENT_LENGTH", 0)) > settings.PUBLIC_REQUEST_BYTES
-        receive = self._receive_large if is_large else self._receive_small
         try:
-            response = await receive(environ, protocol)
+            if int(environ.get("CONTENT_LENGTH", 0)) > settings.PUBLIC_REQUEST_BYTES:
+                await self._serve_large(environ, protocol)
+            else:
+                await self._serve_small(environ, protocol)
         except OSError:
             protocol.write(408, [("Connection", "close")])
-        else:
-            await _send(response, protocol)
 
-    async def _receive_small(self, environ: Environ, protocol: Protocol) -> HttpResponseBase:
+    async def _serve_small(self, environ: Environ, protocol: Protocol) -> None:
         body = await _in_time(protocol.read()) if "CONTENT_LENGTH" in environ else b""
         environ["wsgi.input"] = io.BytesIO(body)
-        threads = self._answers if ANSWER_PATH.fullmatch(environ["PATH_INFO"]) else self._pages
-        return await asyncio.get_running_loop().run_in_executor(threads, self._respond, environ)
+        if PROLIFIC_TOKEN in environ["QUERY_STRING"]:
+            threads, respond = self._waiting, self._respond_and_disconnect
+        elif ANSWER_PATH.fullmatch(environ["PATH_INFO"]):
+            threads, respond = self._answers, self._respond
+        else:
+            threads, respond = self._pages, self._respond
+        response = await asyncio.get_running_loop().run_in_executor(threads, respond, environ)
+        await _send(response, protocol)
 
-    async def _receive_large(self, environ: Environ, protocol: Protocol) -> HttpResponseBase:
+    async def _serve_large(self, environ: Environ, protocol: Protocol) -> None:
         """Django decides who may send so much before it reads any of it."""
         loop = asyncio.get_running_loop()
         body = _ArrivingBody(protocol.reader(), loop)
         environ["wsgi.input"] = io.BufferedReader(body)
-        response = await loop.run_in_executor(self._uploads, self._respond_to_upload, environ)
+        response = await loop.run_in_executor(self._waiting, self._respond_and_disconnect, environ)
         if body.failure:
             raise body.failure
-        return response
+        await _send(response, protocol)
+        await body.discard_the_rest()
 
     def _respond(self, environ: Environ) -> HttpResponseBase:
         response: HttpResponseBase = self._django(environ, lambda status, headers: None)
@@ -68,11 +76,11 @@ class Gateway:
             response.close()
         return response
 
-    def _respond_to_upload(self, environ: Environ) -> HttpResponseBase:
+    def _respond_and_disconnect(self, environ: Environ) -> HttpResponseBase:
         try:
             return self._respond(environ)
         finally:
-            connection.close()  # so many threads must not each keep one
+            connection.close()  # so many threads must not each keep one to the database
 
 
 class _ArrivingBody(io.RawIOBase):
@@ -94,6 +102,12 @@ class _ArrivingBody(io.RawIOBase):
         size = min(len(buffer), len(self._received))
         buffer[:size], self._received = self._received[:size], self._received[size:]
         return size
+
+    async def discard_the_rest(self) -> None:
+        """A browser shows a refusal only once it has sent everything."""
+        with suppress(OSError):
+            while not self._has_ended:
+                _, self._has_ended = await self._next_chunk()
 
     async def _next_chunk(self) -> Any:
         try:

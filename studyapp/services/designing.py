@@ -22,14 +22,14 @@ def draw_study(
     study: Study, concept_sets: Sequence[ConceptSet], by: Account | None = None
 ) -> Study:
     """Save a new or changed design as a draft, with its whole pool of questions."""
-    if study.has_generic_consent:
-        study.consent_text = default_consent(study.minimum_age)
-    _check(study, concept_sets)
+    _check_methods(study, concept_sets)
+    _settle(study)
     material, concepts = load_material(study, concept_sets)
     study.pool_size = 0
     drawn = draw_pool(study.task.draw, material, study.rules, may_shrink=study.wanted_pool is None)
     used = {concepts[question.concept].concept_set for question in drawn}
     topics = sorted({question.topic for question in drawn})
+    study.chosen_sets = sorted({concept.concept_set_id for concept in concepts.values()})
     study.is_sample = any(concept_set.is_sample for concept_set in used)
     study.pool_size = sum(question.is_in_pool for question in drawn)
     study.patch_ranks = {str(topic): material.patch_ranks[topic] for topic in topics}
@@ -42,13 +42,20 @@ def draw_study(
             study.save()
             study.members.set([by] if by else [])
         else:
-            stored = _locked_draft(study)
-            log_target_change(stored, study.target_players, by)
-            study.save(update_fields=DESIGN_FIELDS + DRAWN_FIELDS)
+            _update(study, by)
             study.questions.all().delete()
         study.concept_sets.set(used)
         Question.objects.bulk_create(_questions(study, drawn, concepts))
         log(study, by, f"Drew {study.pool_size} questions with seed {study.seed}.")
+    return study
+
+
+@transaction.atomic
+def save_without_drawing(study: Study, by: Account) -> Study:
+    """For changes to a draft that its questions do not depend on."""
+    _settle(study)
+    _update(study, by)
+    log(study, by, "Changed the design, and kept its questions.")
     return study
 
 
@@ -97,7 +104,12 @@ def _locked_draft(study: Study) -> Study:
     return locked_unchanged(study)
 
 
-def _check(study: Study, concept_sets: Sequence[ConceptSet]) -> None:
+def _update(study: Study, by: Account | None) -> None:
+    log_target_change(_locked_draft(study), study.target_players, by)
+    study.save(update_fields=DESIGN_FIELDS + DRAWN_FIELDS)
+
+
+def _check_methods(study: Study, concept_sets: Sequence[ConceptSet]) -> None:
     if len(study.methods) < 2 or len(set(study.methods)) < len(study.methods):
         raise StudyError("A study compares two or more different methods.")
     imported = sorted({concept_set.method for concept_set in concept_sets})
@@ -106,6 +118,12 @@ def _check(study: Study, concept_sets: Sequence[ConceptSet]) -> None:
             f"No {missing[0]} concepts are imported for these classes and models, "
             f"only: {', '.join(imported)}."
         )
+
+
+def _settle(study: Study) -> None:
+    """Checks all but the material, and has the generic consent text state the minimum age."""
+    if study.has_generic_consent:
+        study.consent_text = default_consent(study.minimum_age)
     if study.language not in (languages := available_languages()):
         raise StudyError(f"There is no language {study.language!r}, only: {', '.join(languages)}.")
     if study.checks_forgiven > study.attention_checks:

@@ -92,8 +92,10 @@ def _refuse_namesakes(prepared: Sequence[PreparedBundle]) -> None:
     first_of: dict[tuple[str, ...], PreparedBundle] = {}
     for bundle in prepared:
         manifest = bundle.manifest
-        name = manifest.method, manifest.model, manifest.layer, manifest.class_name
-        first = first_of.setdefault(name, bundle)
+        place = library.place_of(
+            manifest.method, manifest.model, manifest.layer, manifest.class_name
+        )
+        first = first_of.setdefault(place, bundle)
         if first.digest != bundle.digest:
             advice = "Import one." if bundle.source.has_sources else f"The layout is {LAYOUT}."
             raise StudyError(

@@ -19,12 +19,23 @@ def class_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFC", name.casefold()))) or name
 
 
+def place_of(method: str, model: str, layer: str, class_name: str) -> tuple[str, ...]:
+    """Equal for sets that replace each other. Plain folders may spell their class any way."""
+    return method, model, layer, class_key(class_name) if model == UNSTATED else class_name
+
+
+def _place(concept_set: ConceptSet) -> tuple[str, ...]:
+    return place_of(
+        concept_set.method, concept_set.model, concept_set.layer, concept_set.class_name
+    )
+
+
 def latest(concept_sets: Iterable[ConceptSet]) -> list[ConceptSet]:
     """The last import of each method, model, layer and class."""
-    by_name = {}
+    by_place = {}
     for concept_set in sorted(concept_sets, key=attrgetter("imported_at", "pk")):
-        by_name[str(concept_set)] = concept_set
-    return sorted(by_name.values(), key=str)
+        by_place[_place(concept_set)] = concept_set
+    return sorted(by_place.values(), key=str)
 
 
 def without_samples(concept_sets: Sequence[ConceptSet]) -> list[ConceptSet]:
@@ -67,15 +78,11 @@ def _named(
 
 def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
     """The set that new studies use for its method, model, layer and class."""
-    namesakes = ConceptSet.objects.filter(
-        method=concept_set.method,
-        model=concept_set.model,
-        layer=concept_set.layer,
-        class_name=concept_set.class_name,
-    )
+    candidates = ConceptSet.objects.filter(method=concept_set.method, model=concept_set.model)
     if among_others:
-        namesakes = namesakes.exclude(pk=concept_set.pk)
-    return namesakes.order_by("imported_at", "pk").last()
+        candidates = candidates.exclude(pk=concept_set.pk)
+    current = latest(candidates.defer("provenance", "importances"))
+    return next((other for other in current if _place(other) == _place(concept_set)), None)
 
 
 @transaction.atomic

@@ -128,10 +128,15 @@ def points_of(state: PlayerState) -> float | None:
 
 def _finish(state: PlayerState) -> None:
     """The exit is stored as it is now, since the study's may change."""
-    exits = Study.objects.values_list("exits", flat=True).get(pk=state.study.pk)
-    Participant.objects.filter(pk=state.player_id).update(
+    player = Participant.objects.filter(pk=state.player_id)
+    recruiter_id, exits = player.values_list("recruiter_id", "study__exits").get()
+    finished_before = state.study.players.filter(recruiter_id=recruiter_id).exclude(
+        finished_at=None
+    )
+    player.update(
         stage=Stage.FINISHED,
         finished_at=timezone.now(),
+        is_repeat=bool(recruiter_id) and finished_before.exists(),
         completion_code=get_random_string(8, tokens.LETTERS),
         exit_template=exits.get("completed", ""),
     )

@@ -27,8 +27,13 @@ class KeysUnavailableError(StudyError):
 
 def is_signed_for(token: str, link: str, id_parameter: str, recruiter_id: str) -> bool:
     """Whether Prolific has just sent this id to this link."""
+    keys = _key_client(settings.PROLIFIC_KEYS_URL)
     try:
-        key = _key_client(settings.PROLIFIC_KEYS_URL).get_signing_key_from_jwt(token)
+        keys.get_signing_keys()  # cached; first, to tell Prolific's faults from the link's
+    except (jwt.PyJWTError, ValueError, OSError) as error:
+        raise KeysUnavailableError(f"Prolific's keys cannot be fetched: {error}") from error
+    try:
+        key = keys.get_signing_key_from_jwt(token)
         claims = jwt.decode(
             token,
             key,
@@ -36,9 +41,7 @@ def is_signed_for(token: str, link: str, id_parameter: str, recruiter_id: str) -
             leeway=CLOCK_DRIFT,
             options={"require": ["exp", "aud"], "verify_aud": False},  # it holds a query too
         )
-    except jwt.PyJWKClientConnectionError as error:
-        raise KeysUnavailableError(f"Prolific's keys cannot be fetched: {error}") from error
-    except jwt.PyJWTError:
+    except (jwt.PyJWTError, ValueError, OSError):
         return False
     audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
     is_for_this_link = any(_names_link(audience, link) for audience in audiences)

@@ -94,8 +94,8 @@ def set_recruiting(study: Study, recruiting: Recruiting, by: Account | None) -> 
     study = locked_unchanged(study)
     if study.players_started and recruiting.recruiter != study.recruiter:
         raise StudyError(
-            "Players have started, so the service cannot change. If those games were your own, "
-            "mark them as tests on the Players page. Otherwise copy the study."
+            "Players have started, so the service cannot change. Copy the study, or if those games "
+            "are your own and not withdrawn, mark them as tests on the Players page."
         )
     log_target_change(study, recruiting.target_players, by)
     names = [field.name for field in fields(Recruiting)]

@@ -15,7 +15,7 @@ from studyapp.models import ConceptSet, State, Study
 from studyapp.runtime.background import run_in_background
 from studyapp.services import publishing
 from studyapp.services.auditing import audit_study
-from studyapp.services.designing import draw_study
+from studyapp.services.designing import draw_study, save_without_drawing
 from studyapp.services.frozen_designs import frozen_design
 from studyapp.services.library import choose_concept_sets, latest
 from studyapp.services.studies import amend_consent, set_recruiting
@@ -76,14 +76,23 @@ def _design(request: HttpRequest, study: Study | None) -> HttpResponse:
     form = DesignForm(_library(), request.POST or None, instance=instance)
     if form.is_valid():
         try:
-            chosen = choose_concept_sets(form.cleaned_data["classes"], form.cleaned_data["models"])
-            saved = run_in_background(draw_study, form.instance, chosen, account_of(request))
+            saved = _save(request, form)
         except StudyError as error:
             form.add_error(None, str(error))
         else:
-            messages.success(request, f"Drew a pool of {saved.pool_size} questions.")
             return redirect("study", saved.slug)
     return _design_page(request, study, form)
+
+
+def _save(request: HttpRequest, form: DesignForm) -> Study:
+    if form.instance.copied_from and not form.changes_the_questions():
+        saved = save_without_drawing(form.instance, account_of(request))
+        messages.success(request, f"Saved, with the questions of {saved.copied_from}.")
+        return saved
+    chosen = choose_concept_sets(form.cleaned_data["classes"], form.cleaned_data["models"])
+    saved = run_in_background(draw_study, form.instance, chosen, account_of(request))
+    messages.success(request, f"Drew a pool of {saved.pool_size} questions.")
+    return saved
 
 
 def _design_page(request: HttpRequest, study: Study | None, form: DesignForm) -> HttpResponse:

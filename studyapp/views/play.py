@@ -4,7 +4,7 @@ import logging
 from functools import wraps
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -44,7 +44,7 @@ def game(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
 
 
 @for_players
-def about(request: HttpRequest, token: str) -> HttpResponse:
+def about(request: HttpRequest, token: str) -> HttpResponseBase:
     try:
         return _about(request, token)
     except Http404:

@@ -53,5 +53,10 @@ def notice(
 def withdrawn(withdrawal: Withdrawal, status: int = 200) -> HttpResponse:
     """Someone who had finished keeps their way to be paid."""
     study = withdrawal.study
-    context = {"withdrawal": withdrawal, "exit": study.exit("declined", withdrawal.recruiter_id)}
+    recruiter_id = withdrawal.recruiter_id
+    context = {
+        "withdrawal": withdrawal,
+        "exit": study.exit("declined", recruiter_id),
+        "has_other_game": recruiter_id and study.players.filter(recruiter_id=recruiter_id).exists(),
+    }
     return page("play/withdrawn.html", study, context, status)

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from support.browsing import PHONE
 from support.bundles import write_bundles
-from support.programs import conceptmatch, serving
+from support.programs import add_researcher, conceptmatch, copy_site, serving
 
 
 @pytest.fixture(scope="module")
@@ -20,21 +20,25 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def backup(tmp_path_factory):
+def template(tmp_path_factory):
     data = tmp_path_factory.mktemp("template") / "data"
     conceptmatch(data, "init")
     conceptmatch(data, "import_concepts", write_bundles(data.parent / "bundles"))
     conceptmatch(data, "create_study", "pilot")
     conceptmatch(data, "publish_study", "pilot")
-    conceptmatch(data, "backup", data.parent / "backup.zip")
-    return data.parent / "backup.zip"
+    return data
+
+
+@pytest.fixture(scope="session")
+def password(template):
+    """Of the administrator `lead`."""
+    return add_researcher(template)
 
 
 @pytest.fixture
-def data(backup, tmp_path):
-    """A site with one open study, `pilot`."""
-    conceptmatch(tmp_path / "data", "restore", backup)
-    return tmp_path / "data"
+def data(template, password, tmp_path):
+    """A site with the account `lead` and one open study, `pilot`."""
+    return copy_site(template, tmp_path / "data")
 
 
 @pytest.fixture

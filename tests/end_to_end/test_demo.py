@@ -49,7 +49,7 @@ def test_an_installed_wheel_extracts_publishes_and_serves(tmp_path):
     assert json.loads(conceptmatch(data, "analyze", "demo", "--json"))["finished"] == 0
 
 
-def test_the_server_never_loads_torch(tmp_path):
+def test_the_demo_imports_torch_only_to_extract(tmp_path):
     script = (
         "import sys, studyapp.wsgi, studyapp.urls, studyapp.services.demo;"
         "sys.exit('torch' in sys.modules)"

@@ -4,6 +4,7 @@ import http.client
 import itertools
 import re
 import resource
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,16 +15,16 @@ import psutil
 import psycopg
 import pytest
 from support.players import Player, send, session_of
-from support.programs import POSTGRES, add_researcher, conceptmatch, database_url, exported, serving
+from support.programs import POSTGRES, conceptmatch, database_url, exported, serving
 
 STEPS = 42
 
 
 def contents(folder):
     return {
-        one.relative_to(folder): one.read_bytes()
-        for one in folder.rglob("*.*")
-        if one.suffix != ".xlsx"
+        path.relative_to(folder): path.read_bytes()
+        for path in folder.rglob("*.*")
+        if path.suffix != ".xlsx"
     }
 
 
@@ -58,7 +59,9 @@ def test_twenty_kills_under_load_lose_and_double_nothing_and_everyone_resumes(da
                 game.result()
     players = [player for lane in lanes for player in lane]
     assert all("completion code" in player.screen for player in players)
-    expected = [(one.timing(step), step % 3 + 1) for one in players for step in range(2, STEPS)]
+    expected = [
+        (player.timing(step), step % 3 + 1) for player in players for step in range(2, STEPS)
+    ]
     stored = [(int(row["response_ms"]), int(row["ticked"])) for row in exported(data)]
     assert sorted(stored) == sorted(expected)
 
@@ -170,8 +173,8 @@ def test_two_servers_on_one_database_keep_the_quota_and_the_balance(data):
     ) == {1}
 
 
-def test_reports_share_one_other_process_which_comes_back_if_it_dies(data, server):
-    session = session_of(server.url, add_researcher(data))
+def test_reports_share_one_other_process_which_comes_back_if_it_dies(data, server, password):
+    session = session_of(server.url, password)
 
     def plan(_=None):
         return send(server.url, "/planner/", headers=session).status
@@ -179,9 +182,21 @@ def test_reports_share_one_other_process_which_comes_back_if_it_dies(data, serve
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(plan, range(6))) == [200] * 6
     family = psutil.Process(server.process.pid).children(recursive=True)
-    [apart] = [one for one in family if one.nice() > psutil.Process().nice()]
+    [apart] = [process for process in family if process.nice() > psutil.Process().nice()]
     apart.kill()
     assert [plan(), plan()] == [409, 200]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the process's memory maps")
+def test_the_process_that_serves_players_loads_neither_analysis_nor_networks(server, password):
+    player, session = Player(1).start(server.url), session_of(server.url, password)
+    assert {player.answer(server.url) for _ in range(STEPS)} == {200}
+    for path in ("/studies/pilot/", "/results/pilot/", "/planner/"):
+        assert send(server.url, path, headers=session).status == 200
+    [worker] = psutil.Process(server.process.pid).children()
+    libraries = " ".join(region.path for region in worker.memory_maps())
+    assert "/granian/" in libraries
+    assert re.findall(r"/(?:pandas|scipy|matplotlib|sklearn|torch)/", libraries) == []
 
 
 def test_tiles_are_cacheable_and_nothing_beside_them_is_served(data, server):

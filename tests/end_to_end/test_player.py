@@ -1,25 +1,24 @@
 """A player's path, on the real server in real Chromium."""
 
-import re
 import socket
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import DESKTOP, PHONE, check_page, group, press, reach, start_game
+from support.browsing import DESKTOP, PHONE, check_page, group, press, reach, sign_in, start_game
 from support.bundles import colour_of
 from support.programs import conceptmatch, exported, serving
 
 
 def groups_by_rightness(page, url):
     sources = page.locator(".board img").evaluate_all(
-        "all => all.map(one => one.getAttribute('src'))"
+        "all => all.map(image => image.getAttribute('src'))"
     )
     example, *groups = (colour_of(page.request.get(url + sources[i]).body()) for i in (0, 1, 6, 11))
     return sorted((1, 2, 3), key=lambda number: groups[number - 1] != example)
 
 
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_whole_game_from_consent_to_the_results_table(page, server, data, viewport):
+def test_a_whole_game_from_consent_to_the_results_table(page, server, data, password, viewport):
     page.set_viewport_size(viewport)
     start_game(page, server.url, check_page)
     check_page(page)
@@ -38,12 +37,9 @@ def test_a_whole_game_from_consent_to_the_results_table(page, server, data, view
     assert {row["device"] for row in answers} == {"desktop"}
     assert all(0 < int(row["response_ms"]) < 60_000 for row in answers)
 
-    password = re.search(r"Password: (\S+)", conceptmatch(data, "add_researcher", "reader"))[1]
     page.goto(server.url)
     check_page(page)
-    page.get_by_label("Username").fill("reader")
-    page.get_by_label("Password").fill(password)
-    press(page, "Sign in")
+    sign_in(page, password)
     expect(page.get_by_text("1 finished of 1 started")).to_be_visible()
     check_page(page)
     press(page, "pilot")
@@ -73,7 +69,7 @@ def test_pictures_enlarge_beside_the_example_without_ticking(page, server, data)
     pictures = page.get_by_role("dialog").locator("img")
     expect(pictures).to_have_count(6)
     assert small > 55
-    assert min(one.bounding_box()["width"] for one in pictures.all()) > 2 * small
+    assert min(picture.bounding_box()["width"] for picture in pictures.all()) > 2 * small
     check_page(page)
     for key in ("1", "Escape"):
         page.keyboard.press(key)
@@ -86,11 +82,11 @@ def test_pictures_enlarge_beside_the_example_without_ticking(page, server, data)
 def test_the_next_questions_pictures_are_there_before_it_is(page, server, data):
     start_game(page, server.url)
     page.wait_for_load_state("networkidle")
-    loaded = page.evaluate("performance.getEntriesByType('resource').map(one => one.name)")
+    loaded = page.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
     group(page, 1).check()
     press(page, "Next")
     reach(page, "Question 2 of 40")
-    assert set(page.locator(".board img").evaluate_all("all => all.map(one => one.src)")) < set(
+    assert set(page.locator(".board img").evaluate_all("all => all.map(image => image.src)")) < set(
         loaded
     )
 

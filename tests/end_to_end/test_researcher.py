@@ -109,7 +109,7 @@ def test_from_concepts_to_a_prolific_study_and_its_results(page, browser, tmp_pa
         expect(player.get_by_role("link", name="Return to Prolific")).to_be_in_viewport(ratio=1)
         player.set_viewport_size(viewport)
         code = player.locator("code.whole").inner_text()
-        expect(page.locator(".numbers")).to_contain_text("Finished1 of 1", timeout=10_000)
+        expect(page.locator(".numbers")).to_contain_text("Finished 1 of 1", timeout=10_000)
         expect(page.get_by_text("The target is reached")).to_be_visible()
 
         visit(page, "Players", "Payment")
@@ -128,7 +128,7 @@ def test_from_concepts_to_a_prolific_study_and_its_results(page, browser, tmp_pa
         visit(page, "Players", "Withdrew")
         press(page, "Delete the id too")
         expect(page.get_by_role("status")).to_contain_text("That id is deleted")
-        assert b"5f3a9c" not in b"".join(one.read_bytes() for one in tmp_path.glob("data/db.*"))
+        assert b"5f3a9c" not in b"".join(path.read_bytes() for path in tmp_path.glob("data/db.*"))
 
         press(page, "Overview")
         press(page, "Close")

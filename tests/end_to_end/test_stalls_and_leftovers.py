@@ -1,5 +1,6 @@
 """Stalled connections delay nobody, and a stopped process leaves no personal data behind."""
 
+import select
 import signal
 import socket
 import sqlite3
@@ -14,7 +15,6 @@ from support.players import Player, send, session_of
 from support.programs import (
     CONCEPTMATCH,
     POSTGRES,
-    add_researcher,
     conceptmatch,
     environment,
     serving,
@@ -43,8 +43,8 @@ def stall(url, path, length, headers):
     return connection
 
 
-def test_forty_stalled_requests_of_each_kind_delay_nobody(data, server):
-    session, player = session_of(server.url, add_researcher(data)), Player(1).start(server.url)
+def test_forty_stalled_requests_of_each_kind_delay_nobody(data, server, password):
+    session, player = session_of(server.url, password), Player(1).start(server.url)
     kinds = [
         (f"{player.link}answer/", 40, {}),
         ("/s/pilot/", 5000, {}),
@@ -59,9 +59,27 @@ def test_forty_stalled_requests_of_each_kind_delay_nobody(data, server):
         assert send(server.url, "/", headers=session).status == 200
 
 
-def test_a_stalled_request_is_given_up(data):
+def test_a_refused_upload_can_be_sent_to_its_end_and_then_gets_its_reply(server):
+    assert send(server.url, "/concepts/", {"file": "x" * 2**25}).status in (302, 403)
+
+
+def test_a_silent_key_server_at_prolific_delays_nobody_else(data, password):
+    with socket.create_server(("127.0.0.1", 0)) as silent, ExitStack() as stack:
+        keys = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        server = stack.enter_context(serving(data, CONCEPTMATCH_PROLIFIC_KEYS_URL=keys))
+        session = session_of(server.url, password)
+        recruiting = {"recruiter": "prolific", "completed": "DONE"}
+        send(server.url, "/studies/pilot/recruiting/", recruiting, session)
+        link = "/s/pilot/?PROLIFIC_PID=a&prolific_token=t"
+        arrivals = [stack.enter_context(stall(server.url, link, 5, {})) for _ in range(20)]
+        stack.enter_context(silent.accept()[0])
+        assert send(server.url, "/s/pilot/?PROLIFIC_PID=b").status == 200
+        assert select.select(arrivals, [], [], 0)[0] == []  # they are still waiting
+
+
+def test_a_stalled_request_is_given_up(data, password):
     with serving(data, CONCEPTMATCH_STALL_SECONDS="1") as server:
-        session = session_of(server.url, add_researcher(data))
+        session = session_of(server.url, password)
         with (
             stall(server.url, "/s/pilot/", 50, {}) as small,
             stall(server.url, "/new-study/", 50_000, session) as large,
@@ -77,9 +95,9 @@ def large_study(data):
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_server_stopped_during_a_download_leaves_no_file_or_process(
-    data, large_study, server, how
+    data, large_study, server, how, password
 ):
-    session = session_of(server.url, add_researcher(data))
+    session = session_of(server.url, password)
     with closing(socket.create_connection(("127.0.0.1", urlsplit(server.url).port))) as download:
         head = "GET /results/dry/export.zip HTTP/1.1\r\nHost: localhost\r\n"
         download.sendall(f"{head}Cookie: {session['Cookie']}\r\n\r\n".encode())

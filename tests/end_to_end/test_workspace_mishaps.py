@@ -4,17 +4,14 @@ import pytest
 from playwright.sync_api import expect
 from support.browsing import DESKTOP, check_page, press, reach, sign_in
 from support.bundles import write_bundles
-from support.programs import add_researcher, conceptmatch
+from support.programs import conceptmatch
 
 
-@pytest.fixture
-def password(page, server, data):
-    """With the page signed in."""
-    password = add_researcher(data)
+@pytest.fixture(autouse=True)
+def signed_in(page, server, password):
     page.goto(server.url)
     sign_in(page, password)
     reach(page, "Studies")
-    return password
 
 
 def test_an_expired_session_does_not_cost_the_form(page, password):
@@ -34,7 +31,18 @@ def test_an_expired_session_does_not_cost_the_form(page, password):
     expect(page.get_by_label("Short name")).to_be_empty()
 
 
-def test_a_second_download_waits_for_the_first_and_both_show_progress(page, server, password):
+def test_an_expired_form_survives_going_back_and_reloading(page):
+    press(page, "New study")
+    page.get_by_label("Short name").fill("kept")
+    page.context.clear_cookies(name="csrftoken")
+    press(page, "Save and draw the questions")
+    reach(page, "This form has expired")
+    page.go_back()
+    page.reload()
+    expect(page.get_by_label("Short name")).to_have_value("kept")
+
+
+def test_a_second_download_waits_for_the_first_and_both_show_progress(page, server):
     page.goto(f"{server.url}/results/pilot/")
     names = []
     page.on("download", lambda download: names.append(download.suggested_filename))
@@ -49,7 +57,7 @@ def test_a_second_download_waits_for_the_first_and_both_show_progress(page, serv
     expect(page.get_by_role("status").last).to_contain_text("Failed")
 
 
-def test_a_long_class_name_leaves_the_librarys_table_in_view(page, data, password, tmp_path):
+def test_a_long_class_name_leaves_the_librarys_table_in_view(page, data, tmp_path):
     conceptmatch(data, "import_concepts", write_bundles(tmp_path / "b", classes=["x" * 138]))
     page.set_viewport_size(DESKTOP)
     press(page, "Concepts")

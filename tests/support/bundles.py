@@ -23,10 +23,10 @@ def make_bundle(
     rng = Random(f"{method}/{class_name}")
     files, listed = {}, []
     for number in range(concepts):
-        own = []
+        best = []
         for rank in range(patches):
             size = (48, 48) if method == "craft" else (rng.randint(30, 60), rng.randint(30, 60))
-            if shaped and method != "craft":  # each concept has a shape of its own
+            if shaped and method != "craft":  # each concept has a shape of its best
                 size = (30 + 15 * number, 50)
             noise = Image.frombytes("RGB", (6, 6), rng.randbytes(108)).resize(size)
             buffer = io.BytesIO()
@@ -34,8 +34,8 @@ def make_bundle(
             file = f"patches/{number}-{rank}.jpg"
             files[file] = buffer.getvalue()
             source = f"{class_name}/{rng.randrange(photos)}.jpg"
-            own.append(Patch(file, source, (0, 0, *size), float(patches - rank)))
-        listed.append(Concept(f"{class_name}_{number}", own, 0.7))
+            best.append(Patch(file, source, (0, 0, *size), float(patches - rank)))
+        listed.append(Concept(f"{class_name}_{number}", best, 0.7))
     fields = {"model": "resnet50", "layer": "layer4", "class_index": 497, **fields}
     manifest = Manifest(format=1, method=method, class_name=class_name, concepts=listed, **fields)
     return Bundle(manifest, files)
@@ -58,7 +58,7 @@ def colour_of(tile):
 def write_plain(folder, class_name="Church", method="My Method"):
     made = make_bundle("mine", concepts=4, patches=24)
     for concept in made.concepts:
-        (own := folder / method / class_name / concept.name).mkdir(parents=True)
+        (place := folder / method / class_name / concept.name).mkdir(parents=True)
         for rank, patch in enumerate(concept.patches):
-            (own / f"{rank}.JPG").write_bytes(made.files[patch.file])
+            (place / f"{rank}.JPG").write_bytes(made.files[patch.file])
     return folder

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -29,9 +30,19 @@ def database_url(data):
     return f"{POSTGRES.rpartition('/')[0]}/{name}"
 
 
+def copy_site(original, data):
+    shutil.copytree(original, data)
+    if POSTGRES:
+        source, name = (database_url(folder).rpartition("/")[2] for folder in (original, data))
+        with psycopg.connect(POSTGRES, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name}")
+            admin.execute(f"CREATE DATABASE {name} TEMPLATE {source}")
+    return data
+
+
 def environment(data, **more):
-    own = {"CONCEPTMATCH_DATA": str(data), "DATABASE_URL": database_url(data)}
-    return {**os.environ, **own, **more}
+    site = {"CONCEPTMATCH_DATA": str(data), "DATABASE_URL": database_url(data)}
+    return {**os.environ, **site, **more}
 
 
 def conceptmatch(data, *arguments, status=0, **env):

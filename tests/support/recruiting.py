@@ -33,4 +33,6 @@ def payments(researcher):
 def counts(researcher):
     """The overview's figures by name."""
     live = researcher.get("/studies/small/live/").text
-    return {name: int(count) for name, count in re.findall(r"<dt>([^<]+)</dt>\s*<dd>(\d+)", live)}
+    return {
+        name: int(count) for name, count in re.findall(r"<dt>([^<]+)</dt>\s*<dd>\s*(\d+)", live)
+    }

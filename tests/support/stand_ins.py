@@ -49,9 +49,11 @@ class Prolific:
         return visited == self.exit
 
     @contextmanager
-    def serving_keys(self):
+    def serving_keys(self, instead=None):
         key = RSAAlgorithm.to_jwk(self.key.public_key(), as_dict=True)
-        body = json.dumps({"keys": [key | {"kid": "first", "alg": "RS256", "use": "sig"}]})
+        body = instead or json.dumps(
+            {"keys": [key | {"kid": "first", "alg": "RS256", "use": "sig"}]}
+        )
 
         class Keys(BaseHTTPRequestHandler):
             def do_GET(self):

@@ -33,6 +33,7 @@ def flow(report: Report) -> Grid:
         f"Excluded: mean score under {report.scoring.chance}": reasons[plan.BELOW_CHANCE] or None,
         "Excluded: failed attention checks": reasons[plan.INATTENTIVE] or None,
         "Excluded: under the minimum age": reasons[plan.UNDER_AGE] or None,
+        "Excluded: a second game of one id": reasons[plan.REPEAT] or None,
         "Excluded: marked as not analysed": reasons[plan.MARKED] or None,
         "Outside the filters": outside_filters or None,
         "Analysed": players.analysed,

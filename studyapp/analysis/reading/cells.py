@@ -19,7 +19,7 @@ YES = {*TRUE, "t", "yes", "y", "1", "1.0", "1,0"}
 NO = {*FALSE, "f", "no", "n", "0", "0.0", "0,0"}
 # What R, pandas, SQL, SAS and spreadsheets write for a missing value.
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", r"\n", "."}
-BASELINE_NAMES = {"none", "null"}  # a method, class or model may really be called so
+BASELINE_NAMES = {"none", "null"}  # a method may really be called so
 SPREADSHEET_ERROR = re.compile(r"#(n/[ad]|nv|[\w/]+[!?])|err:\d+", re.IGNORECASE)
 NUMBER = re.compile(r"\+?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 IN_ANOTHER_LANGUAGE = "; if these are a spreadsheet's own words for TRUE and FALSE, save it as XLSX"
@@ -63,9 +63,12 @@ def _parse_column(name: str, column: pd.Series, parse: Parser, places: Places) -
 
 def _parsers(scoring: Scoring) -> dict[str, Parser]:
     return {
-        "method": lambda cell: _label(cell).lower(),
-        "class": _first_spelling(),
-        "model": _first_spelling(),
+        "method": _method,
+        "participant": _one_spelling(),
+        "class": _first_spelling(_without_spacing),
+        "model": _first_spelling(_without_spacing),
+        "concept": _first_spelling(str.casefold),
+        "question": _first_spelling(str.casefold),
         "score": partial(_score, scoring=scoring),
         "expert": _optional(_truth),
         "device": _optional(str.lower),
@@ -80,15 +83,32 @@ def _optional(parse: Parser) -> Parser:
     return lambda cell: None if cell.lower() in MISSING else parse(cell)
 
 
-def _first_spelling() -> Parser:
+def _first_spelling(key_of: Callable[[str], str]) -> Callable[[str], str]:
     """Church and church are one class."""
     spellings: dict[str, str] = {}
 
     def parse(cell: str) -> str:
-        name = _label(cell)
-        return spellings.setdefault(" ".join(name.casefold().split()), name)
+        name = _identifier(cell)
+        return spellings.setdefault(key_of(name), name)
 
     return parse
+
+
+def _one_spelling() -> Parser:
+    """Some services' ids differ by case alone, so P1 and p1 may be one player or two."""
+    first_spelling = _first_spelling(str.casefold)
+
+    def parse(cell: str) -> str:
+        first = first_spelling(cell)
+        if first != _identifier(cell):
+            raise ValueError(f"an earlier row has {first!r}; spell them alike, or rename one")
+        return first
+
+    return parse
+
+
+def _without_spacing(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name.casefold())
 
 
 def _identifier(cell: str) -> str:
@@ -100,8 +120,8 @@ def _identifier(cell: str) -> str:
     return unicodedata.normalize("NFKC", re.sub(r"^'(?= *[-=+@])", "", cell))
 
 
-def _label(cell: str) -> str:
-    return cell if cell.lower() in BASELINE_NAMES else _identifier(cell)
+def _method(cell: str) -> str:
+    return (cell if cell.lower() in BASELINE_NAMES else _identifier(cell)).lower()
 
 
 def _truth(cell: str) -> bool:

@@ -65,7 +65,7 @@ class _Sheets:
             if not (table := self._table_in(name)):
                 continue
             # Another sheet may as well be a copy or a pilot, so only its name can join it.
-            if not re.fullmatch(rf"{re.escape(first)} \d+", name, re.IGNORECASE):
+            if not self._goes_on_in(name):
                 raise StudyError(
                     f"the sheets {first!r} and {name!r} both hold answers; delete one, or name "
                     f"the second '{first} 2' if the table goes on there"
@@ -79,13 +79,16 @@ class _Sheets:
         """Refuses a sheet whose answers would be lost for want of a header."""
         method_place = header.columns["method"]
         for name, rows in self._headless.items():
-            if any(
+            if (rows and self._goes_on_in(name)) or any(
                 header.fits(row) and row[method_place].strip().lower() in methods for row in rows
             ):
                 raise StudyError(
                     f"the sheet {name!r} holds answers, but not under the header of "
                     f"{self._table_name!r}; give it that header, or delete it"
                 )
+
+    def _goes_on_in(self, name: str) -> bool:
+        return bool(re.fullmatch(rf"{re.escape(self._table_name)} \d+", name, re.IGNORECASE))
 
     def _table_in(self, name: str) -> tuple[Header, Rows] | None:
         sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)

@@ -76,6 +76,8 @@ REFUSED = {
     "row 5: concept is 'NA'": text(changed("concept", {5: "NA"})),
     "row 5: participant is 'NA'": text(changed("participant", {5: "NA"})),
     "row 5: class is 'nan'": text(changed("class", {5: "nan"})),
+    "row 5: class is 'NULL'": text(changed("class", {5: "NULL"})),
+    "row 5: participant is 'P0', but an earlier": text(changed("participant", {5: "P0"})),
     "row 5: method is 'N/A'": text(changed("method", {5: "N/A"})),
     "row 5: question is '#REF!'": text(changed("question", {5: "#REF!"})),
     "row 5: expert is 'PRAWDA'.*save it as XLSX": text(changed("expert", {5: "PRAWDA"})),
@@ -104,6 +106,7 @@ ACCEPTED = {
     "no empty cells at the end": text().replace(",\n", "\n"),
     "scores as truths": text([[*row[:6], str(bool(row[6])).upper(), ""] for row in ROWS]),
     "Portuguese": text().replace("True", "VERDADEIRO").replace("False", "FALSO"),
+    "a concept in another case": text(changed("concept", {26: "ABC-0"})),
     "a class in another case": text(changed("class", {26: "CLASS0"})),
 }
 
@@ -164,6 +167,7 @@ def test_a_table_goes_on_in_its_numbered_sheets_and_other_sheets_do_no_harm(repo
         ("second wave", [HEADER, *ROWS[48:]], "'answers' and 'second wave' both hold answers"),
         ("answers 2", ROWS[48:], "'answers 2' holds answers, but not under the header"),
         ("answers 2", [[*HEADER[:3], "x", *HEADER[4:]], *ROWS[48:]], "has other columns"),
+        ("answers 2", [["x", "subject"], ["", *ROWS[48]]], "not under the header"),
         ("answers 2", [[], HEADER, ROWS[0]], "sheet 'answers 2', row 3: p0 answers the same"),
     ],
 )

@@ -81,7 +81,7 @@ def test_played_games_reach_the_table_and_the_export(
     result = analyze("pilot")
     assert (result["exclusions"], result["unfinished"]) == ({"p0003": "below chance"}, ["p0004"])
     assert [row["craft"]["mean"] for row in result["table"].values()] == [100, 50, 75]
-    assert [one["hedged"] for one in result["hedging"]] == [50, 50]
+    assert [method["hedged"] for method in result["hedging"]] == [50, 50]
     assert result["demographics"]["age"]["median"] == 31
     client = analyst()
     assert "75.00 ± 35.36" in client.get("/results/pilot/").text
@@ -147,7 +147,7 @@ def test_planted_trouble_shows_as_the_hardest_question_and_the_most_confused_pai
             trial.save()
     result = analyze("dry")
     assert {"concepts": pair, "confused": 100}.items() <= result["most_confused"][0].items()
-    assert "q007" in [one["question"] for one in result["hardest_questions"] if one["mean"] == 0]
+    assert "q007" in [row["question"] for row in result["hardest_questions"] if row["mean"] == 0]
     assert f"/tiles/{question.example}.jpg" in analyst().get("/results/dry/").text
 
 
@@ -158,7 +158,7 @@ def test_filters_narrow_the_answers_but_not_the_exclusions(rehearsal, analyze, a
         whole["table"]["experts"]["abc"]["n"],
         0,
     ]
-    assert {one["class"] for one in daisies["by_class"]} == {"daisy"}
+    assert {row["class"] for row in daisies["by_class"]} == {"daisy"}
     page = analyst().get("/results/dry/?class=daisy&expertise=experts&model=resnet50").text
     assert "Filtered to: experts, daisy, resnet50." in page
     assert f"{daisies['table']['overall']['abc']['mean']:.2f} ±" in page
@@ -315,7 +315,7 @@ def test_the_zip_has_the_psych_ds_layout_and_a_meaning_for_every_column(rehearsa
         text = archive.read(f"dry/psych-ds/data/study-dry_description-{table}_data.csv").decode()
         header, *rows = csv.reader(io.StringIO(text))
         assert header == list(meanings) == list(records[table][0])
-        assert set(header) <= {one["name"] for one in described["variableMeasured"]}
+        assert set(header) <= {variable["name"] for variable in described["variableMeasured"]}
         assert ({len(row) for row in rows}, len(rows)) == ({len(header)}, len(records[table]))
     assert records["participants"][0]["answers"] == 40
     assert (

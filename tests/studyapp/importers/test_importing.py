@@ -54,7 +54,7 @@ def test_plain_folders_meet_bundles_of_their_class_and_the_audit_says_what_is_un
     ranked = Patch.objects.filter(
         concept__concept_set__method="my-method", concept__name="church_0"
     )
-    assert [one.source for one in ranked.order_by("rank")][9:11] == [
+    assert [patch.source for patch in ranked.order_by("rank")][9:11] == [
         "church_0/9.JPG",
         "church_0/10.JPG",
     ]

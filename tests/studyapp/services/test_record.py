@@ -60,6 +60,7 @@ def test_what_was_left_out_at_the_draw_is_reported_whatever_happens_to_it(
     for name in names:
         curate(concept(name), True, "Too hard", "lead")
     save(researcher, DESIGN, "slug")
+    save(researcher, DESIGN, "slug", title="Saved once more")
     curate(concept("church_0"), False, "Changed my mind", "lead")
     assert len(Study.objects.get().patch_ranks) == (1 if costs_its_class else 2)
     researcher.post("/studies/mine/do/publish/")
@@ -137,6 +138,8 @@ def test_another_service_keeps_none_of_the_old_ones_exits(researcher):
     assert Study.objects.get().exits == {"completed": SONA + "{id}"}
     save(researcher, RECRUITING, "recruiter", recruiter="link")
     assert Study.objects.get().exits == {}
+    save(researcher, RECRUITING, "recruiter", completed="https://lab.example/thanks")
+    assert "cannot pay" in save(researcher, RECRUITING, "recruiter", recruiter="connect").text
 
 
 @pytest.mark.parametrize("left_out", [1, 3])
@@ -147,10 +150,18 @@ def test_a_copy_has_the_same_questions_whatever_has_been_left_out_since(research
             curate(concept(f"{class_name}_{number}"), True, "Blurred", "lead")
     for action in ("copy", "rehearse"):
         researcher.post(f"/studies/mine/do/{action}/")
+    assert "Saved" in save(researcher, "/studies/mine-copy/design/", "slug", title="Again").text
+    assert Study.objects.get(slug="mine-copy").title == "Again"
     assert questions_of("mine") == questions_of("mine-copy") == questions_of("mine-rehearsal")
     researcher.post("/studies/mine-copy/do/publish/")
     summary = researcher.get("/studies/mine-copy/preregistration.md").text
     assert "church_0 was left out: Blurred. It is still shown" in summary
+
+
+def test_a_copy_with_another_seed_is_drawn_anew(researcher):
+    researcher.post("/studies/mine/do/copy/")
+    save(researcher, "/studies/mine-copy/design/", "slug", seed=1)
+    assert questions_of("mine") != questions_of("mine-copy")
 
 
 def test_a_rehearsal_can_be_deleted_with_its_players(researcher):
@@ -236,6 +247,7 @@ def test_a_concept_stays_left_out_when_its_method_is_imported_anew(db, command, 
     (folder / "church_0/0.JPG").unlink()
     (folder / "church_0").rename(folder / "renamed")
     shutil.rmtree(folder / "church_1")
+    folder.rename(folder.with_name("church"))
     output = command("import_concepts", tmp_path)
     assert "renamed stays left out" in output
     assert "church_1 was left out of the replaced set" in output
@@ -256,6 +268,14 @@ def test_a_stray_picture_is_skipped_alone(db, command, tmp_path, stray, with_bun
     output = command("import_concepts", tmp_path)
     assert "Church: 4 concepts, imported" in output
     assert f"not in a concept’s folder: {stray}." in output
+
+
+def test_a_figure_beside_bundles_is_no_method(db, command, tmp_path):
+    make_bundle(patches=1).save(tmp_path / "bundle")
+    (tmp_path / "paper/figures").mkdir(parents=True)
+    Image.new("RGB", (9, 9)).save(tmp_path / "paper/figures/a.jpg")
+    assert "paper/figures/a.jpg" in command("import_concepts", tmp_path)
+    assert ConceptSet.objects.get().method == "abc"
 
 
 def test_a_whole_method_at_another_depth_is_refused_rather_than_skipped(db, command, tmp_path):

@@ -85,7 +85,7 @@ def test_the_latest_import_is_used_and_a_published_study_keeps_its_own(study, co
     command("import_concepts", write_bundles(tmp_path, concepts=3, patches=40))
     command("create_study", "second", "--classes", "CHURCH")
     second = Study.objects.get(slug="second")
-    assert [one.concepts.count() for one in second.concept_sets.all()] == [3, 3]
+    assert [concept_set.concepts.count() for concept_set in second.concept_sets.all()] == [3, 3]
     assert study.frozen_hash in command("publish_study", "pilot")
     assert list(study.questions.values()) == before
 

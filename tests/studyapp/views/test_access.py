@@ -88,7 +88,7 @@ def test_every_url_lets_in_exactly_those_it_should(study, new_player, command, s
         for who, client in clients.items():
             values["token"] = token if who == "player" else "0" * 32
             if lets_in(
-                client, reverse(pattern.name, kwargs={one: values[one] for one in parameters})
+                client, reverse(pattern.name, kwargs={name: values[name] for name in parameters})
             ):
                 found[pattern.name].add(who)
     assert found == WHO_MAY
@@ -125,7 +125,7 @@ def test_an_invitation_makes_one_account_that_sees_only_its_study(study, signed_
     assert "too short" in join_by(link, password="short")[1].text
     assert "already exists" in join_by(link, researcher.account.username)[1].text
     client, _ = join_by(link)
-    assert [one.slug for one in client.get("/").context["studies"]] == ["pilot"]
+    assert [listed.slug for listed in client.get("/").context["studies"]] == ["pilot"]
     assert Account.objects.get(username="colleague").role == "analyst"
     assert join_by(link, "second")[1].status_code == 404
 

@@ -175,6 +175,23 @@ def test_a_guessable_id_opens_no_strangers_game_but_its_owner_can_still_finish(r
     assert Participant.objects.count() == 2
 
 
+def test_only_an_ids_first_finished_game_is_analysed(recruit, join, command):
+    recruit(recruiter="other", id_parameter="id", completed="DONE")
+    games = [join("?id=psych101-spring-0042").begin() for _ in range(2)]
+    for game in reversed(games):
+        game.play(0, count=6)
+    Participant.objects.update(recruiter_id="")
+    report = json.loads(command("analyze", "small", "--json"))
+    assert report["exclusions"] == {"p0001": "second game"}
+
+
+def test_withdrawing_one_of_an_ids_games_does_not_claim_that_all_is_gone(recruit, join):
+    recruit(recruiter="sona", completed=SONA)
+    first, second = join("?id=4711").begin(), join("?id=4711")
+    assert "Another game that was begun with your id" in second.post("withdraw").text
+    assert "are gone from this study" in first.post("withdraw").text
+
+
 @pytest.mark.parametrize("step", [0, 2], ids=["practice", "scored"])
 def test_an_answer_to_a_question_answered_elsewhere_is_said_not_to_count(published, join, step):
     published()

@@ -243,7 +243,7 @@ def test_attention_checks_name_their_group_and_earn_no_points(published, join):
     for _ in range(6):
         headings.append(re.search(r"<h1.*>(.*)</h1>", player.page())[1])
         player.answer(0)
-    assert [one for one in headings if one != "Attention check"] == [
+    assert [heading for heading in headings if heading != "Attention check"] == [
         f"Question {n} of 4" for n in (1, 2, 3, 4)
     ]
     assert "<strong>4</strong> of 4 points" in player.page()
@@ -270,9 +270,13 @@ def test_a_withdrawal_code_deletes_that_player_alone(published, join, client):
 def test_a_study_in_german_shows_players_no_english(published, join, client):
     folder = Path(settings.ASSET_DIR, "studyapp/locale/de/LC_MESSAGES")
     with (folder / "django.po").open("rb") as source, (folder / "django.mo").open("rb") as compiled:
-        messages = [one for one in read_po(source) if one.id and not one.pluralizable]
+        messages = [
+            message for message in read_po(source) if message.id and not message.pluralizable
+        ]
         catalogue = gettext.GNUTranslations(compiled)
-    assert [catalogue.gettext(one.id) for one in messages] == [one.string for one in messages]
+    assert [catalogue.gettext(message.id) for message in messages] == [
+        message.string for message in messages
+    ]
     published("--language", "de", "--title", "Spiel")
     Study.objects.update(consent_text="Text", debrief_text="Text")
     player = join()

@@ -212,6 +212,6 @@ def test_speeding_and_one_position_are_flagged_and_the_live_view_counts_who_left
         ["speeding", "one position"],
     ]
     live = researcher.get("/studies/pilot/live/").text
-    assert re.findall(r"<dd>(\d+)", live) == ["3", "1", "1", "1", "0", "0"]
-    assert re.search(r'About you</dt><dd><progress value="1"', live)
+    assert re.findall(r"<dd>\s*(\d+)", live) == ["3", "1", "1", "1", "0", "0"]
+    assert re.search(r'About you</dt>\s*<dd>\s*<progress value="1"', live)
     assert Client().get("/studies/pilot/live/").status_code == 302

@@ -85,6 +85,21 @@ def test_an_exit_that_would_pay_nobody_is_refused(recruit, name, pasted, message
     assert message in recruit().post("/studies/small/recruiting/", fields).text
 
 
+def test_sonas_urls_are_checked_for_every_outcome(recruit):
+    researcher = recruit(
+        recruiter="sona", completed=SONA.exit, full=SONA.exit.partition("&surv")[0]
+    )
+    assert Study.objects.get().exits["full"].endswith("&survey_code={id}")
+    fields = {"recruiter": "sona", "completed": SONA.exit, "declined": SONA.server_side_exit}
+    assert "raw XML" in researcher.post("/studies/small/recruiting/", fields).text
+
+
+def test_a_page_in_place_of_prolifics_keys_counts_as_no_keys(recruit, arrive, settings):
+    url = study_url(recruit(recruiter="prolific", completed="DONE", requires_signed_links=True))
+    with PROLIFIC.serving_keys("<h1>Maintenance</h1>") as settings.PROLIFIC_KEYS_URL:
+        assert "cannot be checked just now" in arrive(PROLIFIC.link(url, "first")).response.text
+
+
 def test_once_prolific_signs_its_links_no_other_link_starts_a_game(recruit, arrive):
     url = study_url(recruit(recruiter="prolific", completed=PROLIFIC.code))
     assert arrive(PROLIFIC.link(url, "unsigned", signed=False)).link

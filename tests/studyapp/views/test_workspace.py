@@ -168,8 +168,8 @@ def test_a_published_study_is_frozen_and_its_copy_is_a_draft_of_the_same_questio
     assert "frozen" in researcher.post("/studies/mine/do/delete/", follow=True).text
     assert researcher.post("/studies/mine/do/copy/").url == "/studies/mine-copy/"
     original, copy = (
-        list(one.questions.order_by("pk").values("example", "groups"))
-        for one in Study.objects.all()
+        list(stored.questions.order_by("pk").values("example", "groups"))
+        for stored in Study.objects.all()
     )
     assert original == copy
     researcher.post("/studies/mine-copy/do/delete/")
