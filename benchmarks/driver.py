@@ -62,17 +62,13 @@ class Browser:
         self._writer.close()
 
     async def send(self, path: str, body: str | None = None, kind: str = FORM) -> Reply:
-        verb, rest = (
-            ("GET", "\r\n")
-            if body is None
-            else ("POST", f"{kind}Content-Length: {len(body)}\r\n\r\n{body}")
-        )
-        cookies = f"Cookie: {'; '.join(map('='.join, self.cookies.items()))}\r\n" * bool(
-            self.cookies
-        )
-        self._writer.write(
-            f"{verb} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self._port}\r\n{cookies}{rest}".encode()
-        )
+        request = f"{'GET' if body is None else 'POST'} {path} HTTP/1.1\r\n"
+        request += f"Host: 127.0.0.1:{self._port}\r\n"
+        if self.cookies:
+            request += f"Cookie: {'; '.join(map('='.join, self.cookies.items()))}\r\n"
+        if body is not None:
+            request += f"{kind}Content-Length: {len(body)}\r\n"
+        self._writer.write(f"{request}\r\n{body or ''}".encode())
         async with asyncio.timeout(TIMEOUT):
             head = (await self._reader.readuntil(b"\r\n\r\n")).decode()
             reply = Reply(int(head[9:12]), head, b"")

@@ -65,14 +65,15 @@ async def cost(
     """Server CPU an answer, with the next question. Starts and a first round are left out."""
     start_game, finish_game = (enter_otree, answer_otree) if is_otree else (enter, answer_all)
     tally, errors, cpu, seconds = Tally(), Counter[str](), 0.0, 0.0
-    for is_counted in [False] + [True] * (games // AT_ONCE - 1):
+    for round_number in range(games // AT_ONCE):
         async with AsyncExitStack() as stack:
             browsers = [await stack.enter_async_context(Browser(port)) for _ in range(AT_ONCE)]
             links = [await start_game(browser, entrance, tally) for browser in browsers]
             before, start = cpu_seconds(server), time.perf_counter()
             errors += await errors_of(map(finish_game, browsers, links, repeat(tally)))
-            cpu += is_counted * (cpu_seconds(server) - before)
-            seconds += is_counted * (time.perf_counter() - start)
+            if round_number > 0:
+                cpu += cpu_seconds(server) - before
+                seconds += time.perf_counter() - start
     answers = len(tally.seconds["answer"]) - AT_ONCE * STEPS
     print(
         f"{'oTree' if is_otree else 'conceptmatch'}: {1000 * cpu / answers:.2f} ms of CPU an "

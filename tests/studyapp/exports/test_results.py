@@ -111,12 +111,12 @@ def test_played_games_reach_the_table_and_the_export(
         assert client.get(f"/results/pilot/{name}").getvalue() == (tmp_path / name).read_bytes()
     secrets = [link.split("/")[2] for link in links]
     secrets += [
-        one
+        secret
         for row in Participant.objects.values_list(
             "token_hash", "withdrawal_hash", "completion_code"
         )
-        for one in row
-        if one
+        for secret in row
+        if secret
     ]
     everything = b"".join(path.read_bytes() for path in tmp_path.rglob("*.*"))
     assert not [secret for secret in secrets if secret.encode() in everything]
