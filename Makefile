@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One thread in each of the tests' processes, which then fill the cores between them.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 \
+# Four processes of one thread each: browser tests often wait, so two would leave two cores part idle.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 4 \
 	--dist loadfile --no-loadscope-reorder
 TEMPLATES := templates extraction/report/templates
 STYLESHEETS := $(wildcard static/*.css static/*/*.css extraction/report/templates/*.css)
@@ -13,7 +13,8 @@ demo: .venv/.runtime
 	@$(BIN)/conceptmatch demo $(ARGS)
 
 test: .venv/.dev
-	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+	@command -v chromium-headless-shell || command -v chromium \
+		|| command -v chromium-browser || command -v google-chrome \
 		|| $(BIN)/playwright install chromium || echo "No Chromium could be installed."
 	$(PYTEST) $(ARGS)
 

@@ -98,9 +98,7 @@ def main(bundles: Path, sizes: Sequence[int]) -> None:
             paths += [f"/studies/{slug}/", f"/studies/{slug}/players/"]
             paths += [f"/results/{slug}/", f"/results/{slug}/answers.csv"]
         run(f"backup {folder}/backup.zip")
-        password = re.findall(r"Password: (\S+)", conceptmatch("add_researcher", "reader").output)[
-            0
-        ]
+        [password] = re.findall(r"Password: (\S+)", conceptmatch("add_researcher", "reader").output)
         with serving(CONCEPTMATCH, "serve", "--port", "{port}") as (port, _):
             asyncio.run(pages(port, password, paths))
 

@@ -8,11 +8,13 @@ from support.browsing import PHONE
 from support.bundles import write_bundles
 from support.programs import add_researcher, conceptmatch, copy_site, serving
 
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+        on_path = map(shutil.which, BROWSERS)
         path = next(filter(None, on_path), playwright.chromium.executable_path)
         if not Path(path).exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")

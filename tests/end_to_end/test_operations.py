@@ -193,8 +193,8 @@ def test_the_process_that_serves_players_loads_neither_analysis_nor_networks(ser
     assert {player.answer(server.url) for _ in range(STEPS)} == {200}
     for path in ("/studies/pilot/", "/results/pilot/", "/planner/"):
         assert send(server.url, path, headers=session).status == 200
-    [worker] = psutil.Process(server.process.pid).children()
-    libraries = " ".join(region.path for region in worker.memory_maps())
+    workers = psutil.Process(server.process.pid).children()
+    libraries = " ".join(region.path for worker in workers for region in worker.memory_maps())
     assert "/granian/" in libraries
     assert re.findall(r"/(?:pandas|scipy|matplotlib|sklearn|torch)/", libraries) == []
 
