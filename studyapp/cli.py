@@ -1,5 +1,6 @@
 """The `conceptmatch` command."""
 
+import gc
 import os
 import sys
 
@@ -30,6 +31,7 @@ usage: conceptmatch COMMAND [--help]
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the default collects over and over while libraries load
     os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.settings"
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(OVERVIEW)

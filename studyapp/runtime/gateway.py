@@ -23,6 +23,7 @@ THREADS = 8
 WAITING_THREADS = 64  # for uploads, and for Prolific's keys; PostgreSQL allows 100 connections
 PROLIFIC_TOKEN = "prolific_token="
 ANSWER_PATH = re.compile(r"/p/\w+/answer/")
+USUAL_ANSWER_SECONDS = 0.002
 Protocol = Any  # Granian names no type for it
 Environ = dict[str, Any]
 
@@ -35,7 +36,8 @@ class Gateway:
         self._pages = ThreadPoolExecutor(THREADS)
         self._waiting = ThreadPoolExecutor(WAITING_THREADS)
         # SQLite takes answers one at a time anyway, and interleaving them costs a fifth more CPU.
-        self._answers = ThreadPoolExecutor(1) if connection.vendor == "sqlite" else self._pages
+        self._answers = ThreadPoolExecutor(1)
+        self._is_sqlite = connection.vendor == "sqlite"
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ_of(scope)
@@ -51,12 +53,15 @@ class Gateway:
         body = await _in_time(protocol.read()) if "CONTENT_LENGTH" in environ else b""
         environ["wsgi.input"] = io.BytesIO(body)
         if PROLIFIC_TOKEN in environ["QUERY_STRING"]:
-            threads, respond = self._waiting, self._respond_and_disconnect
-        elif ANSWER_PATH.fullmatch(environ["PATH_INFO"]):
-            threads, respond = self._answers, self._respond
+            work = self._waiting.submit(self._respond_and_disconnect, environ)
+        elif self._is_sqlite and ANSWER_PATH.fullmatch(environ["PATH_INFO"]):
+            work = self._answers.submit(self._respond, environ)
+            # Standing back briefly costs less CPU than vying with that thread for the interpreter.
+            with suppress(TimeoutError):
+                work.result(USUAL_ANSWER_SECONDS)
         else:
-            threads, respond = self._pages, self._respond
-        response = await asyncio.get_running_loop().run_in_executor(threads, respond, environ)
+            work = self._pages.submit(self._respond, environ)
+        response = work.result() if work.done() else await asyncio.wrap_future(work)
         await _send(response, protocol)
 
     async def _serve_large(self, environ: Environ, protocol: Protocol) -> None:

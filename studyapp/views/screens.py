@@ -98,12 +98,11 @@ def _template(name: str, language: str) -> Template:
     """One is rendered for every answer, where Django's engine would double the server's work."""
     environment = Environment(
         loader=FileSystemLoader(settings.ASSET_DIR / "templates"),
-        extensions=["jinja2.ext.i18n"],
         autoescape=True,
         auto_reload=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     catalogue = trans_real.translation(language)
-    environment.install_gettext_translations(catalogue)  # type: ignore[attr-defined]
+    environment.globals["_"] = cache(catalogue.gettext)
     return environment.get_template(name)
