@@ -1,6 +1,9 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
+gc.set_threshold(50_000)  # as the command does
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

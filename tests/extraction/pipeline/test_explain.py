@@ -22,6 +22,7 @@ def lies_in(concept, cell):
     return tuple(np.array(divmod(heat.argmax(), 12)) // 3) == cell
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_explain_finds_the_planted_concept_in_a_new_image(world, bundles, image, tmp_path, method):
     path, red_cell = image

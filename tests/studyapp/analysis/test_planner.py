@@ -55,6 +55,7 @@ def test_a_large_pilot_gives_back_the_spread_that_made_it():
     assert found == pytest.approx(asdict(spread), rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "truth"), [(12, TRUTH), (1, replace(TRUTH, class_sd=0))])
 def test_the_planners_number_of_players_gives_its_power(real, classes, truth):
     plan, variances = replace(real.plan, classes=classes, concepts=84), plausible_variances(real)

@@ -49,6 +49,7 @@ def test_the_verdict_agrees_with_rs_mixed_model_with_a_class_by_method_term(repo
         assert ours[figure] == pytest.approx(expected["mixed_model"][figure], rel=tolerance)
 
 
+@pytest.mark.slow
 def test_methods_that_differ_only_from_class_to_class_are_seldom_called_different():
     found = [verdict_of(study(seed, Truth(class_sd=0.8), players=60)) for seed in range(200)]
     assert np.mean([result.over_classes.p < 0.05 for result in found]) < 0.08

@@ -24,6 +24,8 @@ from studyapp.exports.names import FILES
 from studyapp.models import Participant, Study, Trial
 from studyapp.tasks.registry import DEFAULT_TASK
 
+pytestmark = pytest.mark.slow
+
 STUDY_ONLY = ("declined", "withdrawn", "demographics")
 
 

@@ -42,6 +42,7 @@ def link(name):
     return entry
 
 
+@pytest.mark.slow
 def test_plain_folders_meet_bundles_of_their_class_and_the_audit_says_what_is_unknown(
     imported, command, tmp_path
 ):
@@ -150,6 +151,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
 @given(data=st.data())
 def test_a_damaged_bundle_is_imported_or_refused_and_never_crashes(command, tmp_path, data):

@@ -214,6 +214,7 @@ FIELD = st.one_of(
 )
 
 
+@pytest.mark.slow
 @hypothesis_settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(
     fields=st.dictionaries(

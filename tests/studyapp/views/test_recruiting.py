@@ -137,6 +137,7 @@ def test_pausing_and_closing_stop_new_players_but_not_those_at_play(recruit, joi
     assert "Cannot resume" in researcher.post("/studies/small/do/resume/", follow=True).text
 
 
+@pytest.mark.slow
 def test_a_classroom_behind_one_address_starts_and_a_flood_is_refused(published, join, settings):
     published()
     assert settings.STARTS_PER_MINUTE >= 1000

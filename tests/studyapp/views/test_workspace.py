@@ -179,11 +179,13 @@ def test_a_published_study_is_frozen_and_its_copy_is_a_draft_of_the_same_questio
     ) == (0, 1)
 
 
+@pytest.mark.slow
 def test_rehearsing_fills_a_labelled_copy_and_never_the_study(researcher, draft):
     assert "Simulated players" in researcher.post("/studies/mine/do/rehearse/", follow=True).text
     assert set(Participant.objects.values_list("study__slug", flat=True)) == {"mine-rehearsal"}
 
 
+@pytest.mark.slow
 def test_query_counts_stay_flat_as_lists_grow(researcher, command, signed_in, tmp_path):
     def counts():
         found = {}
