@@ -19,7 +19,7 @@ test: .venv/.dev
 	$(PYTEST) $(ARGS)
 
 quick: .venv/.dev
-	$(PYTEST) -m 'not slow' $(ARGS)
+	$(PYTEST) -n 2 -m 'not slow' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
