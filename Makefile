@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Three processes of one thread each: browser tests often wait, so two would leave the cores part idle.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 \
+# Four processes of one thread each: browser tests often wait, so two would leave the cores part idle.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 4 \
 	--dist loadfile --no-loadscope-reorder
 TEMPLATES := templates extraction/report/templates
 STYLESHEETS := $(wildcard static/*.css static/*/*.css extraction/report/templates/*.css)

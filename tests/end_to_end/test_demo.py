@@ -28,7 +28,7 @@ def test_an_installed_wheel_extracts_publishes_and_serves(tmp_path):
         check=True,
     )
     site, data = tmp_path / "site", tmp_path / "data"
-    install = ["install", "--quiet", "--no-deps", "--no-index", "--target", site]
+    install = ["install", "--quiet", "--no-deps", "--no-index", "--no-compile", "--target", site]
     subprocess.run([sys.executable, "-m", "pip", *install, *tmp_path.glob("*.whl")], check=True)
     (site / "studyapp/static/only-in-the-wheel.txt").write_text("installed")
     demo = [site / "bin/conceptmatch", "demo", "--port", "0"]

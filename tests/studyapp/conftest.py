@@ -2,18 +2,33 @@ import io
 import re
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import pytest
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from support.bundles import colour_of, write_bundles
 
+from studyapp.importers.preparing import prepare
 from studyapp.models import Account, Study
-from studyapp.tiles import render_tiles
 
-render_once = cache(render_tiles)  # most tests import the same pictures
+PREPARED = {}
+
+
+def prepare_once(source):
+    """Most tests import the same bundles. Their tiles are made again if a test has changed any."""
+    prepared, files = PREPARED.get(source.folder, (None, {}))
+    if prepared is None or any(stamp_of(path) != stamp for path, stamp in files.items()):
+        prepared = prepare(source)
+        tiles = {name for pair in prepared.tiles.values() for name in (pair.tile, pair.square_tile)}
+        paths = [settings.TILE_DIR / f"{name}.jpg" for name in tiles]
+        PREPARED[source.folder] = prepared, {path: stamp_of(path) for path in paths}
+    return prepared
+
+
+def stamp_of(path):
+    return path.exists() and path.stat().st_mtime_ns
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +48,9 @@ def command():
 
 @pytest.fixture
 def imported(db, bundles, command, monkeypatch):
-    monkeypatch.setattr("studyapp.importers.preparing.render_tiles", render_once)
-    command("import_concepts", bundles)
+    with monkeypatch.context() as patch:
+        patch.setattr("studyapp.services.importing.prepare", prepare_once)
+        command("import_concepts", bundles)
 
 
 @pytest.fixture
