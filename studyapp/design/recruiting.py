@@ -14,6 +14,7 @@ OUTCOMES = ("completed", "declined", "full")
 ID_PATTERN = re.compile(r"[A-Za-z0-9][\w.@-]{0,99}", re.ASCII)
 CODE_PATTERN = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
 RANDOM_ID_PATTERN = re.compile(r"(?=.*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)  # as a UUID is
+PROLIFIC_TOKEN = "prolific_token"  # the parameter that holds a link's signature
 PROLIFIC_EXIT = "https://app.prolific.com/submissions/complete?cc="
 
 

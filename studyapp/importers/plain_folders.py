@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from django.utils.text import slugify
 
-from extraction.bundle import FORMAT, MAX_BUNDLE_BYTES, Bundle, BundleError, Manifest
+from extraction.bundle import FORMAT, MAX_BUNDLE_BYTES, SLUG_PATTERN, Bundle, BundleError, Manifest
 from extraction.shared.file_names import is_litter, printable
 from extraction.shared.matching import PATCH_RANKS
 from studyapp.design.material import UNSTATED
@@ -21,7 +21,6 @@ from studyapp.design.material import UNSTATED
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 LAYOUT = "method/class/concept/*.jpg"
 FEWEST_CONCEPTS = 3  # of a class that a study could use
-METHOD_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def _layout_error(root: Path, *examples: Path) -> BundleError:
 def read_class(folder: Path, concepts: dict[Path, list[Path]]) -> Bundle:
     """A concept's images count as best first in the order of their names."""
     method = slugify(_text(folder.parent.name)).replace("_", "-")
-    if not METHOD_NAME.fullmatch(method):
+    if not re.match(SLUG_PATTERN, method):
         raise BundleError(
             f"Rename the folder {_text(folder.parent.name)}: a method's name starts with a Latin "
             "letter and has at most 40 characters."

@@ -19,9 +19,10 @@ from django.db import connection
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 
+from studyapp.design.recruiting import PROLIFIC_TOKEN
+
 THREADS = 8
 WAITING_THREADS = 64  # for uploads, and for Prolific's keys; PostgreSQL allows 100 connections
-PROLIFIC_TOKEN = "prolific_token="
 ANSWER_PATH = re.compile(r"/p/\w+/answer/")
 USUAL_ANSWER_SECONDS = 0.002
 Protocol = Any  # Granian names no type for it
@@ -52,7 +53,7 @@ class Gateway:
     async def _serve_small(self, environ: Environ, protocol: Protocol) -> None:
         body = await _in_time(protocol.read()) if "CONTENT_LENGTH" in environ else b""
         environ["wsgi.input"] = io.BytesIO(body)
-        if PROLIFIC_TOKEN in environ["QUERY_STRING"]:
+        if f"{PROLIFIC_TOKEN}=" in environ["QUERY_STRING"]:
             work = self._waiting.submit(self._respond_and_disconnect, environ)
         elif self._is_sqlite and ANSWER_PATH.fullmatch(environ["PATH_INFO"]):
             work = self._answers.submit(self._respond, environ)

@@ -78,11 +78,19 @@ def _named(
 
 def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
     """The set that new studies use for its method, model, layer and class."""
-    candidates = ConceptSet.objects.filter(method=concept_set.method, model=concept_set.model)
+    namesakes = ConceptSet.objects.filter(
+        method=concept_set.method, model=concept_set.model, layer=concept_set.layer
+    )
+    spellings = [concept_set.class_name]
+    if concept_set.model == UNSTATED:
+        key, names = (
+            class_key(concept_set.class_name),
+            namesakes.values_list("class_name", flat=True),
+        )
+        spellings = [name for name in names if class_key(name) == key]
     if among_others:
-        candidates = candidates.exclude(pk=concept_set.pk)
-    current = latest(candidates.defer("provenance", "importances"))
-    return next((other for other in current if _place(other) == _place(concept_set)), None)
+        namesakes = namesakes.exclude(pk=concept_set.pk)
+    return namesakes.filter(class_name__in=spellings).order_by("imported_at", "pk").last()
 
 
 @transaction.atomic

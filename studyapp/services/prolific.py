@@ -14,7 +14,6 @@ from django.core import signing
 from studyapp.errors import StudyError
 from studyapp.models import Study
 
-TOKEN_PARAMETER = "prolific_token"
 VOUCHER_PARAMETER = "voucher"
 VOUCHER_LIFETIME = timedelta(days=1)
 CLOCK_DRIFT = timedelta(minutes=1)

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from studyapp import tokens
-from studyapp.design.recruiting import is_id
+from studyapp.design.recruiting import PROLIFIC_TOKEN, is_id
 from studyapp.models import Participant, Study
 from studyapp.services import prolific
 from studyapp.services.admission import Arrival
@@ -92,7 +92,7 @@ def _remembered_tokens(request: HttpRequest) -> list[str]:
 def _is_signed(request: HttpRequest, study: Study, recruiter_id: str) -> bool:
     if prolific.vouches_for(request.GET.get(prolific.VOUCHER_PARAMETER, ""), study, recruiter_id):
         return True
-    token = request.GET.get(prolific.TOKEN_PARAMETER)
+    token = request.GET.get(PROLIFIC_TOKEN)
     if token is None:
         return False
     link = absolute(request, reverse("consent", args=[study.slug]))

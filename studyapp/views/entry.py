@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from studyapp.design.recruiting import PROLIFIC_TOKEN
 from studyapp.forms.play import ConsentForm
 from studyapp.models import Study
 from studyapp.services import admission, prolific
@@ -30,7 +31,7 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
         arrival = arrivals.arrival_of(request, study)
     except arrivals.RefusedLinkError as refused:
         return player_pages.notice(study, refused.reason, status=refused.status)
-    if request.method != "POST" and arrival.is_signed and prolific.TOKEN_PARAMETER in request.GET:
+    if request.method != "POST" and arrival.is_signed and PROLIFIC_TOKEN in request.GET:
         return redirect(f"{request.path}?{_query_of(study, arrival)}")
 
     version, _ = study.current_consent()
