@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -19,12 +19,14 @@ MANIFEST = "manifest.json"
 ARRAYS = "arrays.safetensors"
 IMPORTANCES = "importances.json"
 EMBEDDINGS = "embeddings.safetensors"
-OPTIONAL_FILES = (ARRAYS, IMPORTANCES, EMBEDDINGS)
+FIDELITY = "fidelity.json"
+OPTIONAL_FILES = (ARRAYS, IMPORTANCES, EMBEDDINGS, FIDELITY)
 FOLDERS = ("patches", "prototypes", "negatives")
 MAX_MANIFEST_BYTES = 32 * 2**20
 MAX_BUNDLE_BYTES = 2**30
 SLUG_PATTERN = r"^[a-z][a-z0-9-]{0,39}\Z"
 
+T = TypeVar("T")
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+\Z")]
 Slug = Annotated[str, Meta(pattern=SLUG_PATTERN)]
 FileName = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"^[^\x00]+\Z")]
@@ -66,6 +68,14 @@ class Estimate(Struct, frozen=True):
 
 
 Importances = dict[Name, dict[Name, Estimate]]  # measure, then concept
+
+
+class Fidelity(Struct, frozen=True):
+    """How well the concepts stand for the network. Each is None where it is undefined."""
+
+    fidelity: float | None = None  # of the rebuilt logit, on held-out photos; from 0 to 1
+    faith: float | None = None  # from 0 to 1
+    deletion_advantage: Estimate | None = None  # over a random order, in logits
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -117,7 +127,12 @@ class Bundle:
     @property
     def importances(self) -> Importances:
         """What `evaluate` found; empty until it has run."""
-        return _decode_importances(self.files)
+        return _decode(self.files, IMPORTANCES, Importances)
+
+    @property
+    def fidelity(self) -> Fidelity:
+        """What `evaluate` found; all None until it has run."""
+        return _decode(self.files, FIDELITY, Fidelity)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the bundle whole, or not at all if `load` would refuse it.
@@ -204,7 +219,9 @@ def _read(root: Path) -> Bundle:
     if sum(path.stat().st_size for path in paths.values()) > MAX_BUNDLE_BYTES:
         raise BundleError(f"its files exceed the limit of {MAX_BUNDLE_BYTES >> 20} MB")
     files = {name: path.read_bytes() for name, path in paths.items()}
-    _decode_importances(files)  # a broken file is refused here, not at its first use
+    # A broken file is refused here, not at its first use.
+    _decode(files, IMPORTANCES, Importances)
+    _decode(files, FIDELITY, Fidelity)
     return Bundle(manifest, files)
 
 
@@ -222,11 +239,11 @@ def _read_manifest(root: Path) -> Manifest:
         raise BundleError(f"{MANIFEST}: {error}") from error
 
 
-def _decode_importances(files: Mapping[str, bytes]) -> Importances:
+def _decode(files: Mapping[str, bytes], name: str, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(files.get(IMPORTANCES, b"{}"), type=Importances)
+        return msgspec.json.decode(files.get(name, b"{}"), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BundleError(f"{IMPORTANCES}: {error}") from error
+        raise BundleError(f"{name}: {error}") from error
 
 
 def _inside(root: Path, name: str) -> Path:

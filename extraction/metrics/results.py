@@ -86,6 +86,10 @@ class BundleResult(Struct, frozen=True):
         return float(np.mean(known)) if known else None
 
     @property
+    def fidelity(self) -> float | None:
+        return self.held_out.fitted.fidelity if self.held_out else None
+
+    @property
     def faith(self) -> float | None:
         return self.held_out.fitted.faith if self.held_out else None
 
