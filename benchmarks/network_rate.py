@@ -1,6 +1,9 @@
-"""How near the network passes come to the machine's matrix-product rate.
+"""The network passes beside plain eager PyTorch, and beside the machine's matrix-product rate.
 
 python benchmarks/network_rate.py [MODEL ...]
+
+Plain PyTorch runs the same layers in float32, under `inference_mode`, on all cores, at the better
+of two batch sizes. The rounds alternate, and each figure is that of its best round.
 """
 
 import sys
@@ -9,53 +12,94 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from extraction import Model, onednn
 from extraction.inference.engine import Engine
 from extraction.models.cut import Cut
 from extraction.models.loading import load_cut
-from extraction.models.network import probe_image
 from extraction.settings import Hardware
 
 MATRIX_SIDE = 2048
-ROUNDS = 3
+IMAGES = 32
+ROUNDS = 4
+PRECISIONS = ("float32", "bfloat16")
+MODELS = [
+    *("resnet50", "vgg16", "inception_v3"),
+    *("vit_small_patch16_224", "swin_tiny_patch4_window7_224", "convnext_tiny", "efficientnet_b0"),
+]
 
 
-def calls_per_second(engine: Engine, work: Callable[[], object]) -> float:
-    """With every worker busy; the best of a few rounds, the first of which warms up."""
-    calls = 8 * torch.get_num_threads()
-    rates = []
-    for _ in range(1 + ROUNDS):
-        start = time.perf_counter()
-        list(engine.workers.map(lambda _: work(), range(calls)))
-        rates.append(calls / (time.perf_counter() - start))
-    return max(rates)
+class _LayerReachedError(Exception):
+    pass
+
+
+def plain_passes(cut: Cut, images: Tensor, batch: int) -> None:
+    def stop(*_: object) -> None:
+        raise _LayerReachedError
+
+    layer = cut.network.module.get_submodule(cut.layer.module_name)
+    with layer.register_forward_hook(stop), torch.inference_mode():
+        for part in images.split(batch):
+            try:
+                cut.network.module(part)
+            except _LayerReachedError:
+                continue
+
+
+def our_passes(engine: Engine, images: Tensor) -> None:
+    list(engine.workers.map(engine.pooled, images.split(engine.trunk.batch_size)))
+
+
+def products(engine: Engine, matrix: Tensor) -> None:
+    matrices = [matrix] * 4 * torch.get_num_threads()
+    list(engine.workers.map(partial(onednn.product, matrix), matrices))
 
 
 def operations_per_image(cut: Cut) -> int:
-    with FlopCounterMode(display=False) as counter:
-        cut.layer_output(probe_image(cut.network.side))
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        plain_passes(cut, cut.network.probe_image(), 1)
     return int(counter.get_total_flops())
+
+
+def best_seconds(jobs: dict[str, Callable[[], None]]) -> dict[str, float]:
+    best = dict.fromkeys(jobs, float("inf"))
+    for _ in range(ROUNDS):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
 
 
 def main(models: list[str]) -> None:
     for model in models:
         cut = load_cut(Model(model))
-        for precision in ("float32", "bfloat16"):
+        images = torch.randn(IMAGES, 3, cut.network.side, cut.network.side)
+        jobs: dict[str, Callable[[], None]] = {
+            f"plain {batch}": partial(plain_passes, cut, images, batch) for batch in (4, IMAGES)
+        }
+        for precision in PRECISIONS:
             engine = Engine(cut, Hardware("cpu", precision))
             matrix = torch.randn(MATRIX_SIDE, MATRIX_SIDE).to(getattr(torch, precision))
-            products = calls_per_second(engine, partial(onednn.product, matrix, matrix))
-            peak = products * 2 * MATRIX_SIDE**3 / 1e9
-            images = torch.randn(engine.trunk.batch_size, 3, engine.side, engine.side)
-            rate = len(images) * calls_per_second(engine, partial(engine.pooled, images))
+            jobs[precision] = partial(our_passes, engine, images)
+            jobs[f"products {precision}"] = partial(products, engine, matrix)
+        seconds = best_seconds(jobs)
+        plain = IMAGES / min(seconds["plain 4"], seconds[f"plain {IMAGES}"])
+        print(f"{cut.network.name}, layer {cut.layer.name}, plain: {plain:.1f} images/s")
+        for precision in PRECISIONS:
+            rate = IMAGES / seconds[precision]
             reached = rate * operations_per_image(cut) / 1e9
+            operations = 4 * torch.get_num_threads() * 2 * MATRIX_SIDE**3
+            peak = operations / seconds[f"products {precision}"] / 1e9
             print(
-                f"{cut.network.name}, {precision}: {rate:.1f} images/s, {reached:.0f} of "
-                f"{peak:.0f} GFLOP/s ({reached / peak:.0%})",
+                f"  {precision}: {rate:.1f} images/s, {rate / plain:.2f}x plain; "
+                f"{reached:.0f} of {peak:.0f} GFLOP/s ({reached / peak:.0%})",
                 flush=True,
             )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["resnet50", "vgg16", "inception_v3"])
+    main(sys.argv[1:] or MODELS)

@@ -24,6 +24,7 @@ OPTIONAL_FILES = (ARRAYS, IMPORTANCES, EMBEDDINGS, FIDELITY)
 FOLDERS = ("patches", "prototypes", "negatives")
 MAX_MANIFEST_BYTES = 32 * 2**20
 MAX_BUNDLE_BYTES = 2**30
+UNSTATED = "unstated"  # the model and layer of concepts from plain folders
 SLUG_PATTERN = r"^[a-z][a-z0-9-]{0,39}\Z"
 
 T = TypeVar("T")
@@ -236,7 +237,13 @@ def _read_manifest(root: Path) -> Manifest:
             raise BundleError(f"it has format {version}, and this release reads format {FORMAT}")
         return msgspec.json.decode(text, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BundleError(f"{MANIFEST}: {error}") from error
+        raise BundleError(f"{MANIFEST}: {plain_reason(error)}") from error
+
+
+def plain_reason(error: Exception) -> str:
+    """A manifest's fault, with the rule for names in words and not as a pattern."""
+    rule = "of at most 40 lower-case letters, digits and hyphens, with a letter first"
+    return str(error).replace(f"matching regex {SLUG_PATTERN!r}", rule)
 
 
 def _decode(files: Mapping[str, bytes], name: str, kind: type[T]) -> T:

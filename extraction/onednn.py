@@ -1,9 +1,11 @@
 """Direct calls to oneDNN, the CPU library inside PyTorch, where they beat the usual operators."""
 
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 
@@ -11,7 +13,46 @@ def supports(device: torch.device, dtype: torch.dtype) -> bool:
     if device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return False
     needs = {torch.float32: ("AVX2", "AVX512"), torch.bfloat16: ("AVX512",)}
-    return torch.backends.cpu.get_cpu_capability() in needs.get(dtype, ())
+    return torch.backends.cpu.get_cpu_capability() in needs.get(dtype, ()) and _calls_work(dtype)
+
+
+@cache
+def _calls_work(dtype: torch.dtype) -> bool:
+    """The operators are private, so another PyTorch may change them. Then the usual ones serve."""
+    calls = torch.ops.mkldnn
+    values = torch.randn(4, 4, 4, 4, generator=torch.Generator().manual_seed(0)).to(dtype)
+    images = values.contiguous(memory_format=torch.channels_last)
+    kernel, matrix, bias = values[:, :, :1, :1].contiguous(), values[0, 0], values[1, 0, 0]
+    geometry = ([0, 0], [1, 1], [1, 1], 1)
+    try:
+        with torch.no_grad():
+            weight = calls._reorder_convolution_weight(kernel, *geometry, list(images.shape))
+            with_sum = (weight, bias, *geometry, "add", 1.0, "relu", [], "")
+            packed = calls._reorder_linear_weight(matrix)
+            maps = torch.conv2d(images, kernel, bias)
+            rows = torch.addmm(bias, matrix, matrix.T)
+            pairs = [
+                (
+                    calls._convolution_pointwise(images, weight, bias, *geometry, "swish", [], ""),
+                    maps * maps.sigmoid(),
+                ),
+                (
+                    calls._convolution_pointwise.binary(images, images, *with_sum),
+                    (maps + images).relu(),
+                ),
+                (
+                    calls._convolution_pointwise_.binary(images.clone(), images, *with_sum),
+                    (maps + images).relu(),
+                ),
+                (calls._linear_pointwise(matrix, matrix, bias, "none", [], ""), rows),
+                (
+                    calls._linear_pointwise(matrix, packed, bias, "gelu", [], "none"),
+                    functional.gelu(rows),
+                ),
+            ]
+            return all(torch.allclose(ours, usual, rtol=0.05, atol=0.05) for ours, usual in pairs)
+    except Exception:
+        return False
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
@@ -29,7 +70,7 @@ class DenseLayers(TorchFunctionMode):
     """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.nn.functional.linear and len(args) == 3 and args[1].ndim == 2:
+        if func is functional.linear and len(args) == 3 and args[1].ndim == 2:
             return _dense(*args)
         if func is torch.conv2d and len(args) == 7:
             images, weight, bias, _, padding, *_ = args

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,20 +26,24 @@ def require_range(name: str, value: float, low: float, high: float) -> None:
 
 @dataclass(frozen=True)
 class Model:
-    """A classifier: a name, `FILE.py:FUNCTION`, `package:function`, or a module."""
+    """A classifier or an encoder: a name, `FILE.py:FUNCTION`, `package:function`, or a module."""
 
     source: str | nn.Module = "resnet50"
     layer: str | None = None
     weights: str | Path | None = None
-    labels: str | Path | Sequence[str] | None = None
+    labels: str | Path | Sequence[str] | Mapping[int, str] | Mapping[str, int] | None = None
     input_size: int | None = None
     mean: Sequence[float] | None = None
     std: Sequence[float] | None = None
     name: str | None = None  # what bundles call it
+    encoder: bool = False  # its outputs are features, even if they look like logits
 
     def __post_init__(self) -> None:
         if self.input_size is not None:
             require_range("The input size", self.input_size, 16, 2048)
+        for values in (self.mean, self.std):
+            if values is not None and len(values) not in (1, 3):
+                raise ExtractionError("The mean and the std take three numbers, or one for all.")
         for deviation in self.std or ():
             require_range("A channel's std", deviation, 1e-6, 1e6)
 

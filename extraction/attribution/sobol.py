@@ -1,21 +1,19 @@
 """The total Sobol index of each concept for a logit, as in CRAFT (Fel et al., 2023)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.quasirandom import SobolEngine
 
 from extraction.attribution.interface import Attribution, attribution_of_components
+from extraction.attribution.total_indices import total_indices
 from extraction.dictionaries.interface import Dictionary
 from extraction.inference.head import GeneralHead, Head, LinearHead
 from extraction.models.activations import Activations
 from extraction.progress import track
 from extraction.shared.measures import SOBOL
-
-DESIGNS = 256
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,9 @@ class Sobol:
                     self._sampled(self.head, photo, photo_maps, classes)
                     for photo, photo_maps in zip(photos, maps, strict=True)
                 ]
-            )
-        return attribution_of_components(self.dictionary, self.components, maps, indices, indices)
+            ).to(maps.device)
+        shown = self.dictionary.presence(activations.grid, maps)
+        return attribution_of_components(self.dictionary, self.components, shown, indices, indices)
 
     def _exact(self, head: LinearHead, maps: Tensor, classes: Sequence[int]) -> Tensor:
         """Each concept's squared contribution to the logit, as a share: (n, r, classes)."""
@@ -54,25 +53,14 @@ class Sobol:
         parts = torch.einsum("rhw,dr->rhwd", maps, self.dictionary.directions).contiguous()
 
         def logits(masks: Tensor) -> Tensor:
-            results = []
-            for batch in masks.to(parts).split(head.batch_size):
-                grids = torch.tensordot(batch, parts, 1).permute(0, 3, 1, 2)
-                results.append(head.logits(photo.with_grid(grids))[:, list(classes)])
-            return torch.cat(results)
+            on_device = masks.to(parts)
+
+            def of_batch(part: slice) -> Tensor:
+                grids = torch.tensordot(on_device[part], parts, 1).permute(0, 3, 1, 2)
+                return head.logits(photo.with_grid(grids))
+
+            return torch.cat(head.batches.map(of_batch, len(masks)))[:, list(classes)].cpu()
 
         # Seeded by the photo's own order of concepts, so that photos' errors cancel in a mean.
         rng = np.random.default_rng([self.seed, *maps.mean((1, 2)).argsort().tolist()])
-        return total_indices(logits, len(maps), DESIGNS, int(rng.integers(2**31)))
-
-
-def total_indices(
-    function: Callable[[Tensor], Tensor], inputs: int, designs: int, seed: int
-) -> Tensor:
-    """Jansen's estimator, (inputs, outputs), for a `function` of rows in the unit cube."""
-    first, second = SobolEngine(2 * inputs, scramble=True, seed=seed).draw(designs).chunk(2, dim=1)
-    # mixed[i] is `first` with its column i taken from `second`.
-    mixed = torch.where(torch.eye(inputs, dtype=torch.bool)[:, None], second, first)
-    values = function(torch.cat([first, *mixed])).unflatten(0, (inputs + 1, designs))
-    variance = values[0].var(0, correction=0)
-    effects = (values[0] - values[1:]).square().mean(1)
-    return torch.where(variance > 0, effects / (2 * variance), 0)
+        return total_indices(logits, len(maps), int(rng.integers(2**31)))

@@ -4,7 +4,7 @@ An image's emblem is how strongly it shows a concept where it shows it. A concep
 the negatives' median emblem to its examples'.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from extraction.data.cache import Arrays, digest
 from extraction.data.listing import shuffled_files
 from extraction.data.pictures import Example, Photo, Picture
 from extraction.data.selection import select_enough
+from extraction.dictionaries.semi_nmf import SemiNmf
 from extraction.inference.engine import Engine
 from extraction.inference.head import Head, LinearHead
 from extraction.models.activations import Activations
@@ -42,6 +43,7 @@ class VisualTcav:
     cavs: Tensor  # v, (concepts, d)
     low: Tensor  # (concepts,): the negatives' median emblem
     high: Tensor  # and the examples'
+    is_signed: bool = False  # the layer
     measure: str = VISUAL_TCAV
 
     def attribute(self, activations: Activations, classes: Sequence[int]) -> Attribution:
@@ -49,16 +51,37 @@ class VisualTcav:
         low, span = self.low[:, None, None], (self.high - self.low)[:, None, None]
         heat = torch.where(span > 0, ((raw - low) / span).clamp(0, 1), 0)
         shares = self._class_shares(activations, classes)
-        channel_weights = self.cavs.relu() / self.cavs.amax(1, keepdim=True).clamp(min=1e-30)
+        positive_weights, negative_weights = self._channel_weights()
         by_photo = []
         photos = track(activations.split(1), "Visual-TCAV", len(activations))
         for photo, photo_heat, photo_shares in zip(photos, heat, shares, strict=True):
             credit = integrated_gradients(self.head, photo, classes).relu().flatten(2)
             scale = photo_shares / (credit.sum((1, 2)) + EPSILON)
-            in_concepts = ((channel_weights @ credit) * photo_heat.flatten(1)).sum(2)
+            is_positive = photo.grid[0].flatten(1) >= 0
+            weighted = positive_weights @ (credit * is_positive)
+            if self.is_signed:
+                weighted += negative_weights @ (credit * ~is_positive)
+            in_concepts = (weighted * photo_heat.flatten(1)).sum(2)
             by_photo.append(in_concepts.T * scale)
         attributions = torch.stack(by_photo)
-        return Attribution(raw, heat, local=attributions, importance=attributions)
+        return Attribution(raw, heat, attributions, attributions, self._contrast(activations.grid))
+
+    def _contrast(self, grid: Tensor) -> Tensor | None:
+        """Maps that tell each concept from its siblings, which share most of a CAV: their class.
+
+        The CAVs compete to rebuild each position, by non-negative least squares.
+        """
+        if len(self.cavs) < 2:
+            return None
+        rivals = SemiNmf(torch.nn.functional.normalize(self.cavs, dim=1).T)
+        maps = rivals.encode_grid(grid)
+        return rivals.presence(grid, maps) if self.is_signed else maps
+
+    def _channel_weights(self) -> tuple[Tensor, Tensor]:
+        """q for positive activations, and on a signed layer for negative ones: (concepts, d)."""
+        largest = (self.cavs.abs() if self.is_signed else self.cavs).amax(1, keepdim=True)
+        scaled = self.cavs / largest.clamp(min=1e-30)
+        return scaled.relu(), (-scaled).relu()
 
     def _class_shares(self, activations: Activations, classes: Sequence[int]) -> Tensor:
         """What each class gains over f(0), as a share of the largest gain: (n, classes)."""
@@ -75,9 +98,21 @@ def integrated_gradients(
     grid = photo.grid[0]
     if isinstance(head, LinearHead):
         return grid * head.gradients(photo, classes)[0]
-    path = torch.linspace(0, 1, steps + 1).to(grid)[:, None, None, None] * grid
+    path = torch.linspace(0, 1, steps + 1, device=grid.device)[:, None, None, None] * grid
     gradients = head.gradients(photo.with_grid(path), classes)
     return grid * (gradients.sum(0) - (gradients[0] + gradients[-1]) / 2) / steps
+
+
+def mean_vector(engine: Engine, negatives: Sequence[Picture]) -> NDArray[np.float32]:
+    """The mean of GAP(g) over the negatives: (d,)."""
+
+    def pool(pictures: Sequence[Picture]) -> Iterator[Arrays]:
+        for grid in engine.grids(engine.load(pictures)):
+            yield {"vector": grid.mean((1, 2))}
+
+    entries = engine.shared.per_photo("negatives", None, negatives, pool)
+    mean: NDArray[np.float32] = np.mean([entry["vector"] for entry in entries], axis=0)
+    return mean
 
 
 def read_negatives(
@@ -94,16 +129,16 @@ def calibrate(
     engine: Engine, head: Head, concepts: Sequence[Sequence[Example]], negatives: Negatives
 ) -> VisualTcav:
     """Learn each concept's vector and range. The result is cached by the images' content."""
-    section = engine.cache_section("Visual-TCAV", None)
+    section = engine.shared.cache_section("Visual-TCAV", None)
     groups = [*concepts, negatives.pictures]
-    checksums = [[picture.checksum for picture in group] for group in groups]
+    checksums = [[picture.view_key for picture in group] for group in groups]
     key = digest(checksums, negatives.mean.tobytes())
     arrays = section.get(key)
     if arrays is None:
         arrays = _learn(engine, concepts, negatives)
         section.put(key, arrays)
     tensors = {name: torch.from_numpy(array).to(engine.device) for name, array in arrays.items()}
-    return VisualTcav(head, tensors["v"], tensors["low"], tensors["high"])
+    return VisualTcav(head, tensors["v"], tensors["low"], tensors["high"], engine.cut.is_signed)
 
 
 def _learn(engine: Engine, concepts: Sequence[Sequence[Example]], negatives: Negatives) -> Arrays:
@@ -113,10 +148,14 @@ def _learn(engine: Engine, concepts: Sequence[Sequence[Example]], negatives: Neg
         grids = torch.cat([batch.grid for batch in engine.activations(examples, keep=False)])
         cav = grids.mean((0, 2, 3)) - negative_mean
         vectors.append(cav)
-        high.append(_emblems(grids, cav[None]).quantile(0.5))
+        high.append(_emblems(grids, cav[None]).cpu().quantile(0.5))
     cavs = torch.stack(vectors)
     emblems = [_emblems(batch.grid, cavs) for batch in engine.activations(negatives.pictures)]
-    tensors = {"v": cavs, "low": torch.cat(emblems).quantile(0.5, dim=0), "high": torch.stack(high)}
+    tensors = {
+        "v": cavs,
+        "low": torch.cat(emblems).cpu().quantile(0.5, dim=0),
+        "high": torch.stack(high),
+    }
     return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 

@@ -24,8 +24,9 @@ class Weights:
         maps = self.dictionary.encode_grid(activations.grid)
         weights = concept_weights(self.head, activations, self.dictionary.directions, classes)
         contributions = maps.mean((2, 3))[..., None] * weights
+        shown = self.dictionary.presence(activations.grid, maps)
         return attribution_of_components(
-            self.dictionary, self.components, maps, contributions, weights
+            self.dictionary, self.components, shown, contributions, weights
         )
 
 

@@ -14,8 +14,9 @@ from extraction.errors import ExtractionError
 
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        arguments = build_parser().parse_args(argv)
+        arguments = build_parser(argv).parse_args(argv)
         with _without_garbage_collection():
             run = _import_command(arguments.command)
         return run(arguments)
@@ -40,6 +41,8 @@ def _import_command(name: str) -> Callable[[Namespace], int]:
             from extraction.cli.commands.layers import run
         case "pilot":
             from extraction.cli.commands.pilot import run
+        case "check":
+            from extraction.cli.commands.check import run
         case "samples":
             from extraction.cli.commands.samples import run
     return run

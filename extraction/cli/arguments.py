@@ -1,6 +1,7 @@
 """The commands and their arguments."""
 
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from pathlib import Path
 
 from extraction.cli.method_options import add_method_options
@@ -10,38 +11,46 @@ from extraction.cli.shared_options import (
     add_hardware_options,
     add_model_options,
 )
-from extraction.methods.registry import all_methods
-from extraction.settings import FIGURE_FORMATS, Evaluation, Sampling
+from extraction.methods.registry import method_names
+from extraction.settings import FIGURE_FORMATS, PRECISIONS, Evaluation, Sampling
 
 DEFAULT_METHODS = ["abc", "craft"]
 
 
-def build_parser() -> ArgumentParser:
+def build_parser(argv: Sequence[str]) -> ArgumentParser:
     parser = ArgumentParser(
         prog="python -m extraction", description="Extract visual concepts from image classifiers."
     )
     command = parser.add_subparsers(dest="command", required=True).add_parser
-    _extract(command("extract", help="write a bundle for each class and method"))
+    _extract(command("extract", help="write a bundle for each class and method"), _methods_in(argv))
     _explain(command("explain", help="explain the predictions for some images"))
     _evaluate(command("evaluate", help="measure bundles and write a report"))
     add_model_options(command("layers", help="list a model's layers"))
     _pilot(command("pilot", help="let the machine player play on bundles"))
+    _check(command("check", help="compare a device with the CPU, and time it"))
     _samples(command("samples", help="write four sample classes of photos"))
     return parser
 
 
-def _extract(parser: ArgumentParser) -> None:
+def _methods_in(argv: Sequence[str]) -> list[str]:
+    """Read ahead, since a guest's settings are options too."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--method", nargs="*", default=[])
+    methods: list[str] = parser.parse_known_args(argv)[0].method
+    return methods
+
+
+def _extract(parser: ArgumentParser, method_sources: list[str]) -> None:
     add = parser.add_argument
     add("photos", type=absolute_path, metavar="PHOTOS", help="holds one folder for each class")
     add("--out", type=absolute_path, required=True, metavar="BUNDLES", help="where bundles go")
     add(
         "--method",
         nargs="+",
-        choices=all_methods(),
         default=DEFAULT_METHODS,
-        type=str.lower,
-        help=f"({' '.join(DEFAULT_METHODS)})",
+        help=f"{', '.join(method_names())} or FILE.py:CLASS ({' '.join(DEFAULT_METHODS)})",
     )
+    add("--name", type=str.lower, help="what one method's bundles are called, such as craft-r25")
     add("--classes", nargs="+", metavar="NAME", help="only these (all)")
     add(
         "--negatives",
@@ -55,7 +64,7 @@ def _extract(parser: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add_hardware_options(parser)
     add_model_options(parser)
-    add_method_options(parser)
+    add_method_options(parser, method_sources)
 
 
 def _explain(parser: ArgumentParser) -> None:
@@ -69,8 +78,8 @@ def _explain(parser: ArgumentParser) -> None:
 
 def _evaluate(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("bundles", type=Path, nargs="+", metavar="BUNDLES")
-    add("--photos", type=absolute_path, required=True, help="holds one folder for each class")
+    add("bundles", type=Path, nargs="+", metavar="BUNDLES", help="or method/class/concept/*.jpg")
+    add("--photos", type=absolute_path, help="holds one folder for each class")
     add("--out", type=Path, required=True, metavar="DIR", help="for report.html and results.json")
     add("--max-images", type=int, default=Evaluation.max_images, help="a class (%(default)s)")
     add("--questions", type=int, default=Evaluation.questions, help="machine player (%(default)s)")
@@ -80,6 +89,7 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 def _add_explainer_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add("--method", nargs="+", default=[], metavar="FILE.py:CLASS", help="yours, as in extract")
     add("--visual-tcav", action="store_true", help="in place of a bundle's own explainer")
     add("--negatives", type=absolute_path, metavar="DIR", help="(those that a bundle carries)")
     add_hardware_options(parser)
@@ -93,6 +103,12 @@ def _pilot(parser: ArgumentParser) -> None:
     add("--seed", type=int, default=Evaluation.seed, help="(%(default)s)")
     add_device_option(parser)
     add("--json", action="store_true", help="print JSON")
+
+
+def _check(parser: ArgumentParser) -> None:
+    add_device_option(parser)
+    parser.add_argument("--precision", choices=PRECISIONS, default="float32", help="(%(default)s)")
+    add_model_options(parser)
 
 
 def _samples(parser: ArgumentParser) -> None:

@@ -1,13 +1,15 @@
 """An option for each setting of each method, and the methods that those options give."""
 
 from argparse import SUPPRESS, ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
+from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
+from extraction.cli.shared_options import absolute_path
 from extraction.errors import ExtractionError
 from extraction.methods.interface import Method, Option
-from extraction.methods.registry import all_methods
+from extraction.methods.registry import built_in_methods, method_named
 
 T = TypeVar("T")
 SCALARS = (int, float, str)
@@ -34,10 +36,11 @@ class _Setting:
         return is_dataclass(self.kind)
 
 
-def add_method_options(parser: ArgumentParser) -> None:
+def add_method_options(parser: ArgumentParser, sources: Sequence[str]) -> None:
+    """For the built-in methods, and those that `sources` name."""
     group = parser.add_argument_group("methods")
     added = set()  # an inherited setting with a flag of its own serves all methods that have it
-    for name, kind in all_methods().items():
+    for name, kind in {**built_in_methods(), **kinds_of(sources)}.items():
         for setting in _all_settings(name, kind):
             if (setting.flag, setting.field.name) in added:
                 continue
@@ -49,11 +52,15 @@ def add_method_options(parser: ArgumentParser) -> None:
 
 
 def methods_of(arguments: Namespace) -> list[Method]:
-    return [
-        _build(name, kind, arguments)
-        for name, kind in all_methods().items()
-        if name in arguments.method
-    ]
+    return [_build(name, kind, arguments) for name, kind in kinds_of(arguments.method).items()]
+
+
+def kinds_of(sources: Sequence[str]) -> dict[str, type[Method]]:
+    kinds: dict[str, type[Method]] = {}
+    for kind in map(method_named, sources):
+        if kinds.setdefault(kind.name, kind) is not kind:
+            raise ExtractionError(f"Two of these methods are named {kind.name}.")
+    return kinds
 
 
 def _build(method: str, kind: type[T], arguments: Namespace) -> T:
@@ -94,6 +101,8 @@ def _argparse_keywords(setting: _Setting) -> dict[str, Any]:
     if kind is bool:
         return {**keywords, "action": BooleanOptionalAction}
     keywords["metavar"] = setting.option.metavar or name.upper()
+    if kind == Path | None:
+        return {**keywords, "type": absolute_path, "help": setting.option.help}
     if kind in SCALARS:
         return {**keywords, "type": kind}
     parts = get_args(kind)
@@ -101,5 +110,5 @@ def _argparse_keywords(setting: _Setting) -> dict[str, Any]:
         return {**keywords, "type": parts[0], "nargs": "+" if ... in parts else len(parts)}
     raise ExtractionError(
         f"The setting {name} of the method {setting.method} must be a bool, int, float or str, "
-        "a tuple of one of those, or a dataclass of such settings."
+        "a tuple of one of those, `Path | None`, or a dataclass of such settings."
     )

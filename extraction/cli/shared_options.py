@@ -13,7 +13,7 @@ def absolute_path(text: str) -> Path:
 
 
 def add_device_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", default=Hardware.device, help="auto, cpu, cuda or cuda:N")
+    parser.add_argument("--device", default=Hardware.device, help="auto, cpu, cuda, cuda:N or mps")
 
 
 def add_hardware_options(parser: ArgumentParser) -> None:
@@ -35,13 +35,19 @@ def add_model_options(parser: ArgumentParser, note: str | None = None) -> None:
         help="resnet50 (default), vgg16, inception_v3, a timm name, torchvision:NAME, "
         "or FILE.py:FUNCTION",
     )
-    add("--layer", metavar="NAME", help="(the last convolution, after its ReLU)")
-    add("--weights", type=absolute_path, metavar="FILE", help="a state dict, .pt or .safetensors")
-    add("--labels", type=absolute_path, metavar="FILE", help="one a line, or a JSON list")
+    add("--layer", metavar="NAME", help="(the last one that decides the logits)")
+    add("--weights", type=absolute_path, metavar="FILE", help="a checkpoint or a state dict")
+    add(
+        "--labels",
+        type=absolute_path,
+        metavar="FILE",
+        help="one a line, with indices or not, or JSON",
+    )
+    add("--encoder", action="store_true", help="the outputs are features, not logits")
     add("--model-name", metavar="NAME", help="what bundles call the model")
     add("--input-size", type=int, metavar="PIXELS", help="(the model's own, else 224)")
-    add("--mean", type=float, nargs=3, metavar=("R", "G", "B"), help="(the model's own)")
-    add("--std", type=float, nargs=3, metavar=("R", "G", "B"), help="(the model's own)")
+    add("--mean", type=float, nargs="+", metavar="X", help="R G B, or one (the model's own)")
+    add("--std", type=float, nargs="+", metavar="X", help="R G B, or one (the model's own)")
 
 
 def model_of(arguments: Namespace) -> Model:
@@ -58,6 +64,7 @@ def model_of(arguments: Namespace) -> Model:
         mean=tuple(arguments.mean) if arguments.mean else None,
         std=tuple(arguments.std) if arguments.std else None,
         name=arguments.model_name,
+        encoder=arguments.encoder,
     )
 
 

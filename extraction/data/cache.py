@@ -17,7 +17,7 @@ from extraction.errors import ExtractionError
 Arrays = dict[str, NDArray[Any]]
 
 # Raise this with any change to the code that alters a cached result or a bundle.
-REVISION = 1
+REVISION = 2
 CHECKSUM_BYTES = 32  # an entry is a SHA-256, then a safetensors file
 
 

@@ -1,13 +1,18 @@
 """From an image file to upright 8-bit RGB."""
 
+import re
+import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageFile
 
 MAX_PIXELS = 80_000_000
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG2000")
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
 EXIF_ORIENTATION = 0x0112
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -19,34 +24,83 @@ TO_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 QUARTER_TURNS = (5, 6, 7, 8)
+SENSOR_BITS = (8, 10, 12, 14, 16)
+DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")  # Pillow's names for such pixels in a file
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def decode(path: Path | IO[bytes], at_least: int | None = None) -> Image.Image:
-    """The photo, upright and in 8-bit RGB. A JPEG may come smaller, down to `at_least` a side."""
+@dataclass(frozen=True)
+class PhotoFacts:
+    size: tuple[int, int]  # width and height, upright
+    bits: int | None  # that the brightest value of a 16-bit file needs; None for other files
+
+
+def decode(
+    path: Path | IO[bytes], at_least: int | None = None, bits: int | None = None
+) -> Image.Image:
+    """The photo, upright and in 8-bit RGB. A JPEG may come smaller, down to `at_least` a side.
+
+    A 16-bit file's values use `bits`, or else as many as its brightest needs.
+    """
     with Image.open(path, formats=FORMATS) as file:
         if at_least:
             file.draft(None, (at_least, at_least))
+        deep = _deep_values(file, path)
         file.load()
         # Not ImageOps.exif_transpose: it rewrites the other tags, and fails on a mistyped one.
         turn = TO_UPRIGHT.get(file.getexif().get(EXIF_ORIENTATION, 1))
-        image = file.copy() if turn is None else file.transpose(turn)
-    if image.mode.startswith("I"):
-        # Pillow would clip 16-bit grey at 255 rather than scale it.
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+        image = file.copy() if deep is None else _to_eight_bits(deep, bits, file)
+    if turn is not None:
+        image = image.transpose(turn)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
 
 
-def upright_size(path: Path) -> tuple[int, int]:
-    """Width and height. Raises whatever the decoder does if the photo cannot be used."""
+def examine(path: Path) -> PhotoFacts:
+    """Raises whatever the decoder does if the photo cannot be used."""
     with Image.open(path, formats=FORMATS) as file:
         if file.width * file.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         if file.mode == "F" or (file.mode, file.format) == ("I", "TIFF"):
-            raise ValueError("its 32-bit pixels have no known range")
+            raise ValueError("its signed or 32-bit pixels have no known range")
         width, height = file.size
+        deep = _deep_values(file, path)
         # Pillow turns a TIFF by itself, and reports its size as turned.
         turned = file.format != "TIFF" and file.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS
     decode(path, at_least=64)  # only decoding finds a file that was cut short
-    return (height, width) if turned else (width, height)
+    size = (height, width) if turned else (width, height)
+    return PhotoFacts(size, None if deep is None else _bits_needed(deep))
+
+
+def _deep_values(file: ImageFile.ImageFile, path: Path | IO[bytes]) -> NDArray[np.uint16] | None:
+    """Of a 16-bit file that is not loaded yet: (h, w) for grey, else (h, w, 3)."""
+    if file.mode.startswith("I"):
+        return np.asarray(file).clip(0, 65535).astype(np.uint16)
+    if not file.tile or not DEEP_COLOUR.search(str(file.tile[0].args)):
+        return None
+    # Of 16-bit colour Pillow keeps the high bytes. Told the other byte order, it gives the low.
+    high = np.asarray(file)[..., :3].astype(np.uint16)
+    with Image.open(path, formats=FORMATS) as again:
+        again.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in again.tile]
+        return high << 8 | np.asarray(again)[..., :3]
+
+
+def _other_byte_order(arguments: Any) -> Any:
+    if isinstance(arguments, tuple):
+        return _other_byte_order(arguments[0]), *arguments[1:]
+    other = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+    return DEEP_COLOUR.sub(lambda mode: mode[1] + other[mode[2]], arguments)
+
+
+def _bits_needed(values: NDArray[np.uint16]) -> int:
+    return next(bits for bits in SENSOR_BITS if int(values.max()) < 2**bits)
+
+
+def _to_eight_bits(values: NDArray[np.uint16], bits: int | None, file: Image.Image) -> Image.Image:
+    shift = (bits or _bits_needed(values)) - 8
+    image = Image.fromarray((values >> shift).clip(0, 255).astype(np.uint8))
+    if file.mode == "RGBA":
+        image.putalpha(file.getchannel("A"))
+    return image

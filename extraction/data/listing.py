@@ -44,7 +44,9 @@ def shuffled_files(folders: Sequence[Path], seed: int) -> list[Path]:
     So a sample changes little when files come and go, and its cached results stay of use.
     """
     hashes = {
-        path: hashlib.sha256(os.fsencode(f"{seed}/{path.relative_to(folder.parent)}")).digest()
+        path: hashlib.sha256(
+            os.fsencode(f"{seed}/{path.relative_to(folder.parent).as_posix()}")
+        ).digest()
         for folder in folders
         for path in list_files(folder)
     }

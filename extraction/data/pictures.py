@@ -17,13 +17,19 @@ from extraction.data.decoding import decode
 from extraction.errors import ExtractionError
 
 View = NDArray[np.uint8]  # (side, side, 3)
+GREY = (117, 117, 117)  # ACE's
+
+
+def on_grey(image: Image.Image, mask: Image.Image) -> Image.Image:
+    """The image where the mask is set, and grey elsewhere."""
+    return Image.composite(image, Image.new("RGB", image.size, GREY), mask)
 
 
 class Picture(Protocol):
-    """What can go through a network. Pictures with one checksum have one view."""
+    """What can go through a network. Pictures with one key have one view."""
 
     @property
-    def checksum(self) -> str: ...
+    def view_key(self) -> str: ...
 
     def view(self, side: int) -> View: ...
 
@@ -33,6 +39,14 @@ class Photo:
     path: Path
     checksum: str
     size: tuple[int, int]  # width and height, upright
+    bits: int | None = None  # that its values use, if it is a 16-bit file
+
+    @property
+    def view_key(self) -> str:
+        return f"{self.checksum}-{self.bits}" if self.bits else self.checksum
+
+    def image(self, at_least: int | None = None) -> Image.Image:
+        return decode(self.path, at_least, self.bits)
 
     def view(self, side: int) -> View:
         """The short side resized to `side`, then the centre square.
@@ -40,7 +54,7 @@ class Photo:
         These are torchvision's Resize and CenterCrop in one step, which never enlarges the rest
         of a long, thin photo. Its pixels differ from theirs by a fraction of a grey level.
         """
-        image = decode(self.path, at_least=2 * side)
+        image = self.image(at_least=2 * side)
         reduction = np.tile(np.divide(image.size, self.size), 2)
         left, top, right, bottom = self._locate((0, 0, side, side), side) * reduction
         region = (left, top, min(right, image.width), min(bottom, image.height))
@@ -63,21 +77,22 @@ class Photo:
 class Example:
     """An image that is stretched whole to the network's input, as Visual-TCAV's examples are."""
 
-    checksum: str
-    source: Path | bytes = field(compare=False, repr=False)
+    view_key: str
+    source: Photo | bytes = field(compare=False, repr=False)
 
     @classmethod
     def from_photo(cls, photo: Photo) -> "Example":
-        return cls(f"whole-{photo.checksum}", photo.path)
+        return cls(f"whole-{photo.view_key}", photo)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Example":
         return cls(f"whole-{hashlib.sha256(content).hexdigest()}", content)
 
     def image(self, at_least: int) -> Image.Image:
-        file = io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source
+        if isinstance(self.source, Photo):
+            return self.source.image(at_least)
         try:
-            return decode(file, at_least)
+            return decode(io.BytesIO(self.source), at_least)
         except Exception as error:  # decoders raise all kinds
             raise ExtractionError(f"A patch file is not a readable image: {error}") from error
 

@@ -4,14 +4,14 @@ import hashlib
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from extraction.data.cache import Cache
-from extraction.data.decoding import MAX_PIXELS, upright_size
+from extraction.data.decoding import MAX_PIXELS, examine
 from extraction.data.pictures import Photo
 from extraction.errors import ExtractionError
 from extraction.progress import Warn, track
@@ -50,7 +50,7 @@ def select(
                 else:
                     seen[result.checksum] = result
                     photos.append(result)
-    return Selection(sorted(photos, key=lambda photo: photo.checksum), skipped)
+    return Selection(_on_one_scale(sorted(photos, key=lambda photo: photo.checksum)), skipped)
 
 
 def select_enough(
@@ -68,12 +68,27 @@ def select_enough(
         lines = [f"Skipped {len(selection.skipped)} of the {kind}:"]
         lines += [f"    {path}: {reason}" for path, reason in sorted(selection.skipped.items())]
         warn(printable("\n".join(lines)))
+    bits = shared_bits(selection.photos)
+    if bits and bits < 16:
+        warn(
+            f"The 16-bit {printable(kind)} use only {bits} bits, so {2**bits - 1} is taken as white."
+        )
     if len(selection.photos) < fewest:
         raise ExtractionError(
             f"Too few {printable(kind)}: {len(selection.photos)} usable, "
             f"and at least {fewest} are needed."
         )
     return selection.photos
+
+
+def _on_one_scale(photos: list[Photo]) -> list[Photo]:
+    """16-bit files get the bits that the brightest of them needs, so that dark ones stay dark."""
+    bits = shared_bits(photos)
+    return [replace(photo, bits=bits) if photo.bits else photo for photo in photos]
+
+
+def shared_bits(photos: Sequence[Photo]) -> int | None:
+    return max((photo.bits for photo in photos if photo.bits), default=None)
 
 
 def _examine(path: Path, sizes: Cache) -> Photo | str:
@@ -87,7 +102,8 @@ def _examine(path: Path, sizes: Cache) -> Photo | str:
             checksum = hashlib.file_digest(stream, "sha256").hexdigest()
         entry = sizes.get(checksum)
         if entry is None:
-            entry = {"size": np.array(upright_size(path))}
+            facts = examine(path)
+            entry = {"size": np.array(facts.size), "bits": np.array([facts.bits or 0])}
             sizes.put(checksum, entry)
     except UnidentifiedImageError:
         return "not an image in a known format"
@@ -98,4 +114,4 @@ def _examine(path: Path, sizes: Cache) -> Photo | str:
     except Exception as error:  # decoders raise all kinds
         return f"broken: {error}"
     width, height = entry["size"].tolist()
-    return Photo(path, checksum, (width, height))
+    return Photo(path, checksum, (width, height), entry["bits"].item() or None)

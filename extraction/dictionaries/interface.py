@@ -27,6 +27,10 @@ class Dictionary(ABC):
         """(n, r) to U Hᵀ, (n, d). Sobol indices and weights rely on this being linear."""
         return coefficients @ self.directions.T
 
+    def presence(self, grid: Tensor, maps: Tensor) -> Tensor:
+        """Where each concept is shown and deleted, from a grid and its `encode_grid`."""
+        return maps
+
     def encode_grid(self, grid: Tensor) -> Tensor:
         """Every position of (n, d, h, w), as maps (n, r, h, w)."""
         return _as_grid(self.encode(_as_rows(grid)), grid)
@@ -38,14 +42,14 @@ class Dictionary(ABC):
 
 @dataclass(frozen=True)
 class Factors:
-    """A fit of A ≈ U Hᵀ."""
+    """A fit of A ≈ U Hᵀ, on the host."""
 
     coefficients: Tensor  # U, (n, r)
     directions: Tensor  # H, (d, r)
 
     def direction_rows(self) -> Vectors:
-        """Hᵀ, (r, d), on the host: as a bundle stores it."""
-        return self.directions.T.contiguous().cpu().numpy()
+        """Hᵀ, (r, d), as a bundle stores it."""
+        return self.directions.T.contiguous().numpy()
 
     def scores(self) -> Vectors:
         """U[:, j] |H_j| for each j, (r, n): the length of each concept's part of each row.
@@ -53,7 +57,7 @@ class Factors:
         It orders a concept's rows as U does, and unlike U it is comparable between concepts.
         """
         lengths: Tensor = self.coefficients * self.directions.norm(dim=0)
-        return lengths.T.cpu().numpy()
+        return lengths.T.numpy()
 
 
 def _as_rows(grid: Tensor) -> Tensor:

@@ -9,13 +9,16 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from extraction.dictionaries.descent import (
+    MAX_SWEEPS,
+    TOLERANCE,
+    descend,
+    is_time_to_check,
+    non_negative_codes,
+)
 from extraction.dictionaries.interface import Dictionary, Factors
-from extraction.errors import ExtractionError
 from extraction.onednn import product
 from extraction.progress import track
-
-MAX_ITERATIONS = 200
-TOLERANCE = 1e-4
 
 
 class Nmf(Dictionary):
@@ -23,58 +26,37 @@ class Nmf(Dictionary):
 
     def encode(self, vectors: Tensor) -> Tensor:
         """Each row's non-negative least squares."""
-        fixed = self.directions.T[None].contiguous()
-        target = product(vectors, self.directions).T.contiguous()
-        factor = torch.zeros_like(target)[None]
-        used = torch.ones(fixed.shape[:2], dtype=torch.bool, device=vectors.device)
-        first_violation = _descend(factor, fixed, target, used)
-        for _ in range(MAX_ITERATIONS):
-            # Tighter than a fit's rule, so that a photo's result hardly depends on its batch.
-            if _descend(factor, fixed, target, used) <= TOLERANCE / 100 * first_violation:
-                break
-        return factor[0].T
+        return non_negative_codes(vectors, self.directions)
 
 
 def factorize(data: Tensor, ranks: Sequence[int], seed: int) -> list[Factors]:
     """One factorisation of `data` for each rank."""
-    if max(ranks) > min(data.shape):
-        raise ExtractionError(
-            f"Cannot find {max(ranks)} concepts in {data.shape[0]} patches of {data.shape[1]} "
-            "channels. Use more photos, a wider layer or a lower rank."
-        )
     # `left` holds each Uᵀ and `right` each Hᵀ, as (ranks, highest rank, length). The rows past
     # a rank are zero and stay so. `used` marks the others, until that rank has converged.
     used = (torch.arange(max(ranks)) < torch.tensor(ranks)[:, None]).to(data.device)
     left, right = (start * used[..., None] for start in _nndsvda(data, max(ranks), seed))
     by_channel = data.T.contiguous()  # the layout in which both products run fastest
+    rows = used.flatten().nonzero()[:, 0]  # those that the products are worth making for
     first_violation = None
-    for _ in track(range(MAX_ITERATIONS), "factorising", MAX_ITERATIONS, unit="step"):
-        violation = _descend(left, right, product(right[used], by_channel), used)
-        violation += _descend(right, left, product(by_channel, left[used].T).T, used)
+    for sweep in track(range(MAX_SWEEPS), "factorising", MAX_SWEEPS, unit="step"):
+        target = product(right.flatten(0, 1).index_select(0, rows), by_channel)
+        violation = descend(left, right, _placed(-target, rows, left), used)
+        target = product(by_channel, left.flatten(0, 1).index_select(0, rows).T).T
+        violation += descend(right, left, _placed(-target, rows, right), used)
         if first_violation is None:
             first_violation = violation
         used = used & (violation > TOLERANCE * first_violation)[:, None]
-        if not used.any():
-            break
+        if is_time_to_check(sweep, data.device):
+            rows = used.flatten().nonzero()[:, 0]
+            if not len(rows):
+                break
+    left, right = left.cpu(), right.cpu()
     return [Factors(left[i, :rank].T, right[i, :rank].T) for i, rank in enumerate(ranks)]
 
 
-def _descend(factor: Tensor, fixed: Tensor, target: Tensor, used: Tensor) -> Tensor:
-    """Update the `used` rows of `factor` in turn; return each rank's projected gradient norm.
-
-    `target` is the product of the used rows of `fixed` with the data.
-    """
-    gram = fixed @ fixed.mT * used[..., None]
-    gradient = torch.zeros_like(factor)
-    gradient[used] = -target
-    curvature = gram.diagonal(dim1=1, dim2=2)
-    step = torch.where(curvature > 0, -1 / curvature, 0)[..., None]
-    is_free = factor > 0
-    for j in range(factor.shape[1]):
-        row = slice(j, j + 1)
-        gradient[:, row] += gram[:, row] @ factor
-        factor[:, row].addcmul_(gradient[:, row], step[:, row]).clamp_(min=0)
-    return (gradient * (is_free | (gradient < 0))).abs_().sum((1, 2))
+def _placed(values: Tensor, rows: Tensor, like: Tensor) -> Tensor:
+    """Zeros in the shape of `like`, with `values` in these of its rows."""
+    return torch.zeros_like(like).flatten(0, 1).index_copy_(0, rows, values).view_as(like)
 
 
 def _nndsvda(data: Tensor, rank: int, seed: int) -> tuple[Tensor, Tensor]:
@@ -96,12 +78,15 @@ def _nndsvda(data: Tensor, rank: int, seed: int) -> tuple[Tensor, Tensor]:
 
 
 def _leading_singular_triplets(data: Tensor, rank: int, seed: int) -> tuple[Tensor, Tensor, Tensor]:
-    """By randomised subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+    """By randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
+
+    The decompositions are small, and run on the host, since not every GPU has them.
+    """
     generator = torch.Generator().manual_seed(seed)
-    basis = torch.randn(data.shape[1], rank + 20, generator=generator).to(data)
+    basis = torch.randn(data.shape[1], rank + 20, generator=generator)
     for _ in range(8):
-        span = torch.linalg.qr(data @ basis).Q
-        projected = span.T @ data
+        span = torch.linalg.qr((data @ basis.to(data)).cpu()).Q
+        projected = (span.to(data).T @ data).cpu()
         basis = torch.linalg.qr(projected.T).Q
     left, values, right = torch.linalg.svd(projected, full_matrices=False)
-    return (span @ left).T[:rank], values[:rank], right[:rank]
+    return (span @ left).T[:rank].to(data), values[:rank].to(data), right[:rank].to(data)

@@ -1,5 +1,6 @@
 """One cut network on one device, run on photos, with each photo's results kept in the cache."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -14,19 +15,19 @@ from torch import Tensor
 
 from extraction.data.cache import Arrays, Cache, default_folder
 from extraction.data.pictures import Picture
-from extraction.inference.devices import choose_device, choose_precision
+from extraction.inference.devices import choose_device, device_name
+from extraction.inference.precision import choose_precision
 from extraction.inference.trunk import Images, Shape, Trunk
 from extraction.inference.workers import Workers, batched
 from extraction.models.activations import Activations
-from extraction.models.cut import Cut
-from extraction.models.network import Preprocessing
+from extraction.models.cut import SIDE_STEP, Cut
+from extraction.models.network import IMAGENET, Preprocessing
 from extraction.progress import track
 from extraction.settings import Hardware
 
 P = TypeVar("P", bound=Picture)
 Compute = Callable[[Sequence[P]], Iterable[Arrays]]  # one result a picture, in order
 
-PHOTO_GROUP = 8  # few enough that, beside a GPU, every worker has photos to decode and cluster
 ACTIVATION_BATCH = 128
 ACTIVATION_BYTES = 2**28  # in memory at a time
 
@@ -48,6 +49,7 @@ class Engine:
         self.network = network = cut.network
         self.side = network.side
         self.device = choose_device(hardware.device)
+        self._device_name = device_name(self.device)
         self.precision = choose_precision(hardware.precision, self.device, cut)
         self.fingerprint = Fingerprint(
             weights=network.weights,
@@ -60,10 +62,30 @@ class Engine:
         self.cache = Cache(hardware.cache or default_folder())
         self.trunk = Trunk(cut, self.device, getattr(torch, self.precision))
         self.workers = Workers(self.device)
+        self.shared = self  # whose cached results every method may use
+        self._code: str | None = None
+
+    def for_code(self, checksum: str | None) -> "Engine":
+        """The same engine, whose `per_photo` and `cached` keep results apart for this code."""
+        engine = copy.copy(self)
+        engine._code = checksum
+        return engine
+
+    def nearest_side(self, side: int) -> int:
+        """A side that the network takes, for one that is given per 224 pixels of its input."""
+        smallest = self.cut.smallest_side
+        if smallest is None:
+            return self.side
+        return max(round(side * self.side / IMAGENET.side / SIDE_STEP) * SIDE_STEP, smallest)
 
     def load(self, pictures: Sequence[Picture]) -> Tensor:
         """The pictures' views, normalised and on the device: (n, 3, side, side)."""
-        return self.normalise(np.stack([picture.view(self.side) for picture in pictures]))
+        return self.network.preprocessing.normalise(self.upload(pictures))
+
+    def upload(self, pictures: Sequence[Picture]) -> Tensor:
+        """The pictures' views as bytes on the device: (n, side, side, 3)."""
+        views = self.workers.on_host(lambda picture: picture.view(self.side), pictures)
+        return torch.from_numpy(np.stack(list(views))).to(self.device)
 
     def normalise(self, views: NDArray[np.uint8]) -> Tensor:
         """Bytes (n, h, w, 3) to the network's input on the device, (n, 3, h, w)."""
@@ -71,7 +93,7 @@ class Engine:
 
     def grids(self, images: Images) -> NDArray[np.float32]:
         """F of each image: (n, d, h, w), on the host."""
-        return self.trunk.activations(images, PHOTO_GROUP).grid.cpu().numpy()
+        return self.trunk.activations(images).grid.cpu().numpy()
 
     def pooled(self, images: Images, shape: Shape | None = None) -> NDArray[np.float32]:
         """GAP(F) of each image, resized to `shape` if there is one: (n, d), on the host."""
@@ -82,7 +104,7 @@ class Engine:
         chunk_size = max(ACTIVATION_BYTES // (4 * math.prod(self.cut.grid_shape)), 1)
         for chunk in batched(pictures, chunk_size):
             if keep:
-                entries = self.per_photo("activations", None, chunk, self._to_entries)
+                entries = self.shared.per_photo("activations", None, chunk, self._to_entries)
             else:
                 entries = list(self._in_groups(self._to_entries, None, chunk))
             for batch in batched(entries, ACTIVATION_BATCH):
@@ -110,13 +132,14 @@ class Engine:
         section = self.cache_section(stage, settings)
         entries = {}
         for photo in photos:
-            if entry := section.get(photo.checksum):
+            if entry := section.get(photo.view_key):
                 entries[photo] = entry
         missing = [photo for photo in photos if photo not in entries]
         if missing:
             results = track(compute(missing), stage, len(missing))
             for photo, entry in zip(missing, results, strict=True):
-                section.put(photo.checksum, entry)  # at once, so that a killed run resumes
+                # At once, so that a killed run resumes; and anew, since the batch may have shrunk.
+                self.cache_section(stage, settings).put(photo.view_key, entry)
                 entries[photo] = entry
         return [entries[photo] for photo in photos]
 
@@ -126,19 +149,22 @@ class Engine:
             stage.replace(" ", "-"),
             msgspec.to_builtins(self.fingerprint),
             self.cut.layer.name,
+            # These three decide the rounding.
             str(torch.__version__),
-            settings,
+            self._device_name,
+            self.trunk.batch_size,
+            settings if self._code is None else (settings, self._code),
         )
 
     def _in_groups(
         self, compute: Compute[P], size: int | None, photos: Sequence[P]
     ) -> Iterator[Arrays]:
-        groups = batched(photos, size or min(self.trunk.batch_size, PHOTO_GROUP))
+        groups = batched(photos, size or self.trunk.batch_size)
         for results in self.workers.map(lambda group: list(compute(group)), groups):
             yield from results
 
     def _to_entries(self, pictures: Sequence[Picture]) -> Iterator[Arrays]:
-        batch = self.trunk.activations(self.load(pictures), PHOTO_GROUP)
+        batch = self.trunk.activations(self.load(pictures))
         for grid, tokens in zip(batch.grid.cpu(), batch.tokens.cpu(), strict=True):
             entry = {"features": grid.numpy().copy()}
             if self.cut.token_count:

@@ -3,36 +3,51 @@
 import copy
 import logging
 import operator
+from collections.abc import Collection
 from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
+from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from extraction import onednn
-from extraction.inference.convolution import FusedConvolution
+from extraction.inference import fused_layers as fused
+from extraction.inference.fused_layers import Activation, FusedConvolution, FusedLayer, FusedLinear
 from extraction.models.cut import Cut
 from extraction.models.hooks import UpToLayer
 from extraction.models.layers import RELUS
-from extraction.models.network import probe_image
 from extraction.models.tracing import Parts, trace_up_to_layer
 
 logger = logging.getLogger(__name__)
 
+# By a module's type, or a function.
+ACTIVATIONS: dict[object, Activation] = {
+    **dict.fromkeys([nn.ReLU, *RELUS], fused.RELU),
+    **dict.fromkeys([nn.SiLU, functional.silu], fused.SILU),
+    **dict.fromkeys([nn.Hardswish, functional.hardswish], fused.HARDSWISH),
+    **dict.fromkeys([nn.GELU, functional.gelu], fused.GELU),
+}
 
-def fast_trunk(cut: Cut, device: torch.device, dtype: torch.dtype) -> nn.Sequential:
+
+def fast_trunk(cut: Cut, device: torch.device, dtype: torch.dtype) -> nn.Module:
     """From normalised float32 images to the layer's output in `dtype`."""
     try:
-        stem, body = _split_off_stem(_rewrite(cut))
+        trunk = _rewrite(cut)
     except Exception as error:
         # Tracing runs the user's code on stand-ins for tensors, which can fail in any way.
         logger.warning("%s cannot be traced, so it runs unfused: %s", cut.network.name, error)
         plain = UpToLayer(copy.deepcopy(cut.network.module), cut.layer).to(device, dtype)
         return nn.Sequential(_Cast(dtype, torch.contiguous_format), plain)
+    stem = _stem_of(trunk)
+    if stem is None:
+        return nn.Sequential(_Cast(dtype), _place(trunk, device, dtype))
     # Rounding pixels to bfloat16 would lay a false texture over smooth patches.
-    return nn.Sequential(
-        _place(stem, device, torch.float32), _Cast(dtype), _place(body, device, dtype)
-    )
+    exact = _place(trunk.get_submodule(stem), device, torch.float32)
+    setattr(trunk, stem, nn.Identity())
+    _place(trunk, device, dtype)
+    setattr(trunk, stem, nn.Sequential(exact, _Cast(dtype)))
+    return trunk
 
 
 class _Cast(nn.Module):
@@ -47,41 +62,38 @@ class _Cast(nn.Module):
 
 
 def _place(module: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
-    module.to(device=device, dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    module.to(device=device, dtype=dtype)
     for child in module.modules():
-        if isinstance(child, FusedConvolution):
+        if isinstance(child, nn.Conv2d):
+            child.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if isinstance(child, FusedLayer):
             child.onednn = onednn.supports(device, dtype)
     return module.eval()
 
 
-def _split_off_stem(trunk: fx.GraphModule) -> tuple[nn.Module, fx.GraphModule]:
-    """The first convolution, if nothing else reads the image, and the rest."""
+def _stem_of(trunk: fx.GraphModule) -> str | None:
+    """The first convolution, if nothing else reads the image's pixels."""
     image = next(iter(trunk.graph.nodes))
-    first = _sole_user(image)
-    if first is None:
-        return nn.Identity(), trunk
-    stem = getattr(trunk, first.name, None)
-    if not isinstance(stem, FusedConvolution):
-        return nn.Identity(), trunk
-    _bypass(trunk.graph, first)
-    delattr(trunk, first.name)
-    trunk.recompile()
-    return stem, trunk
+    readers = [node for node in image.users if node.target not in (getattr, "size", "dim")]
+    if len(readers) == 1 and isinstance(getattr(trunk, readers[0].name, None), FusedConvolution):
+        return readers[0].name
+    return None
 
 
 def _rewrite(cut: Cut) -> fx.GraphModule:
-    probe = probe_image(cut.network.side)
+    probe = cut.network.probe_image()
     graph, parts = trace_up_to_layer(cut.network.module, cut.layer)
     _remove_no_ops(graph, parts)
     _fold_batch_norms(graph, parts)
     interpreter = fx.Interpreter(fx.GraphModule(parts, graph), garbage_collect_values=False)
-    expected = cut.layer_output(probe.clone())
-    with torch.inference_mode():
+    expected = cut.activations(probe.clone()).grid
+    with torch.inference_mode(), onednn.DenseLayers():
         interpreter.run(probe.clone())
         _fuse_convolutions(graph, parts, interpreter.env)
+        _fuse_linear_layers(graph, parts)
         _reuse_residuals(graph, parts)
         trunk = fx.GraphModule(parts, graph)
-        error = (trunk(probe) - expected).norm()
+        error = (cut.layer.layout.to_activations(trunk(probe)).grid - expected).norm()
     if not error <= 1e-3 * expected.norm():
         raise ValueError("its trace computes something else")
     return trunk
@@ -117,7 +129,7 @@ def _fold_batch_norms(graph: fx.Graph, parts: Parts) -> None:
 
 
 def _fuse_convolutions(graph: fx.Graph, parts: Parts, values: dict[fx.Node, Any]) -> None:
-    """Take the sum and the ReLU that follow a convolution into it. `values` are from a pass."""
+    """Take the sum and the activation that follow a convolution into it. `values` are from a pass."""
     for node in list(graph.nodes):
         convolution = _module_of(node, parts)
         if not FusedConvolution.accepts(convolution):
@@ -128,11 +140,33 @@ def _fuse_convolutions(graph: fx.Graph, parts: Parts, values: dict[fx.Node, Any]
             node.args = (*node.args, residual)
             user.replace_all_uses_with(node)
             graph.erase_node(user)
-            user = _sole_user(node)
-        relu = user is not None and _is_relu(user, parts)
-        if user and relu:
-            _bypass(graph, user)
-        parts[node.name] = FusedConvolution(convolution, relu)
+        allowed = [fused.RELU] if len(node.args) > 1 else ACTIVATIONS.values()
+        activation = _take_activation(graph, node, parts, allowed)
+        parts[node.name] = FusedConvolution(convolution, activation)
+
+
+def _fuse_linear_layers(graph: fx.Graph, parts: Parts) -> None:
+    for node in list(graph.nodes):
+        linear = _module_of(node, parts)
+        if type(linear) is nn.Linear:
+            activation = _take_activation(graph, node, parts, ACTIVATIONS.values())
+            parts[node.name] = FusedLinear(linear, activation)
+
+
+def _take_activation(
+    graph: fx.Graph, node: fx.Node, parts: Parts, allowed: Collection[Activation]
+) -> Activation:
+    """Remove the activation that alone reads `node`, and return it."""
+    user = _sole_user(node)
+    if user is None:
+        return fused.NO_ACTIVATION
+    module = _module_of(user, parts)
+    activation = ACTIVATIONS.get(user.target if module is None else type(module))
+    is_exact = getattr(module, "approximate", user.kwargs.get("approximate", "none")) == "none"
+    if activation is None or activation not in allowed or not is_exact:
+        return fused.NO_ACTIVATION
+    _bypass(graph, user)
+    return activation
 
 
 def _reuse_residuals(graph: fx.Graph, parts: Parts) -> None:
@@ -157,7 +191,3 @@ def _residual(user: fx.Node, node: fx.Node, values: dict[fx.Node, Any]) -> fx.No
         return None
     value = values[others[0]]
     return others[0] if isinstance(value, Tensor) and value.shape == values[node].shape else None
-
-
-def _is_relu(node: fx.Node, parts: Parts) -> bool:
-    return type(_module_of(node, parts)) is nn.ReLU or node.target in RELUS

@@ -8,7 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from extraction.inference.devices import exact_convolutions
+from extraction.inference.memory import Batches
 from extraction.models.activations import Activations
 from extraction.models.cut import Cut, logits_agree
 
@@ -36,25 +36,28 @@ class LinearHead:
 @dataclass(frozen=True)
 class GeneralHead:
     run: Callable[[Activations], Tensor]
-    batch_size: int
+    batches: Batches
 
     def logits(self, activations: Activations) -> Tensor:
-        with torch.no_grad(), exact_convolutions(activations.grid.device):
-            return torch.cat([self.run(batch) for batch in activations.split(self.batch_size)])
+        with torch.no_grad():
+            return torch.cat(
+                self.batches.map(lambda part: self.run(activations[part]), len(activations))
+            )
 
     def gradients(self, activations: Activations, classes: Sequence[int]) -> Tensor:
         """Of each class's logit, by the grid: (n, classes, d, h, w)."""
-        batches = []
-        with torch.enable_grad(), exact_convolutions(activations.grid.device):
-            for batch in activations.split(self.batch_size):
-                grid = batch.grid.clone().requires_grad_()
-                logits = self.run(batch.with_grid(grid)).sum(0)
-                by_class = [
-                    torch.autograd.grad(logits[index], grid, retain_graph=True)[0]
-                    for index in classes
-                ]
-                batches.append(torch.stack(by_class, dim=1))
-        return torch.cat(batches)
+
+        def of_batch(part: slice) -> Tensor:
+            batch = activations[part]
+            grid = batch.grid.clone().requires_grad_()
+            logits = self.run(batch.with_grid(grid)).sum(0)
+            by_class = [
+                torch.autograd.grad(logits[index], grid, retain_graph=True)[0] for index in classes
+            ]
+            return torch.stack(by_class, dim=1)
+
+        with torch.enable_grad():
+            return torch.cat(self.batches.map(of_batch, len(activations)))
 
 
 Head = LinearHead | GeneralHead
@@ -64,20 +67,21 @@ def build_head(cut: Cut, device: torch.device) -> Head:
     """Call this outside the workers. It is no part of the engine, since few methods need it."""
     module = cut.head()
     batch_size = min(max(BATCH_BYTES // (4 * cut.head_floats), 1), MAX_BATCH)
-    on_cpu = GeneralHead(partial(cut.run_head, module), batch_size)
-    linear = None if cut.token_count else _as_linear(on_cpu, cut.grid_shape)
+    on_cpu = GeneralHead(partial(cut.run_head, module), Batches(batch_size))
+    linear = None if cut.token_count else _as_linear(on_cpu, cut)
     if linear:
         return LinearHead(linear.weight.to(device), linear.bias.to(device))
     if device.type == "cpu":
         return on_cpu
-    return GeneralHead(partial(cut.run_head, copy.deepcopy(module).to(device)), batch_size)
+    return GeneralHead(partial(cut.run_head, copy.deepcopy(module).to(device)), on_cpu.batches)
 
 
-def _as_linear(head: GeneralHead, shape: tuple[int, ...]) -> LinearHead | None:
+def _as_linear(head: GeneralHead, cut: Cut) -> LinearHead | None:
     """Read off from unit vectors, and kept if it agrees on activations of many scales."""
+    shape = cut.grid_shape
     noise = torch.randn(4, *shape, generator=torch.Generator().manual_seed(0))
     scales = torch.tensor([0.1, 1, 10, 100])[:, None, None, None]
-    trials = Activations.without_tokens(noise.relu() * scales)
+    trials = Activations.without_tokens((noise if cut.is_signed else noise.relu()) * scales)
     try:
         of_means = head.logits(trials.with_grid(trials.grid.mean((2, 3), keepdim=True)))
     except Exception:  # it needs the positions

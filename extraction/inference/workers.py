@@ -1,21 +1,23 @@
 """Spreading work over single-threaded workers, one a core.
 
 On a CPU each runs its own passes, which is faster than sharing one pass and gives the same bits on
-any number of cores. On a GPU they take turns at the device, and decode and cluster meanwhile.
+any number of cores. A GPU is driven by the calling thread alone, since cuDNN keeps its plans for
+each thread and MPS is not safe between threads. The workers then only decode and cluster.
 """
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
 
-from extraction.inference.devices import exact_convolutions
-
 T = TypeVar("T")
 R = TypeVar("R")
-MAX_GPU_WORKERS = 16
+
+_this_thread = threading.local()
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -28,18 +30,32 @@ class Workers:
         self._blas = ThreadpoolController().select(user_api="blas")
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """`function` of each item, in order."""
+        """`function` of each item, in order. It may use the device."""
+        if self._device.type == "cpu":
+            return self.on_host(function, items)
+        return map(function, items)
+
+    def on_host(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """The same, for a `function` that leaves any GPU alone."""
+        if getattr(_this_thread, "is_worker", False):
+            yield from map(function, items)
+            return
         cores = torch.get_num_threads()
-        count = cores if self._device.type == "cpu" else min(cores, MAX_GPU_WORKERS)
-        pool = ThreadPoolExecutor(count, initializer=_use_one_thread)
-        with self._blas.limit(limits=1), exact_convolutions(self._device):
+        with self._blas.limit(limits=1):
             try:
-                yield from pool.map(function, items)
+                yield from _pool(cores).map(function, items)
             finally:
-                pool.shutdown(cancel_futures=True)
                 torch.set_num_threads(cores)
 
 
-def _use_one_thread() -> None:
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    """Kept for the whole process: oneDNN, too, keeps its compiled kernels for each thread."""
+    return ThreadPoolExecutor(size, initializer=_become_a_worker)
+
+
+def _become_a_worker() -> None:
+    _this_thread.is_worker = True
     torch.get_num_threads()  # torch sets a new thread up lazily, which would undo the next line
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # masked attention makes such numbers, and each costs a stall

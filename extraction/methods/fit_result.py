@@ -1,6 +1,6 @@
 """What a method returns, and the usual step from a factorisation to concepts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,6 +19,7 @@ class FittedConcept:
     coherence: float
     weight: float | None = None
     heat_maps: Sequence[Vectors] = ()  # for the photos of the first patches, each (h, w)
+    number: int | None = None  # in its name, if not its components'
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,17 @@ class RejectedConcept:
 @dataclass(frozen=True, kw_only=True)
 class FitResult:
     concepts: list[FittedConcept]
-    directions: Vectors  # Hᵀ, (r, d)
+    directions: Vectors | None = None  # Hᵀ, (r, d); without them there is no Faith
     photo_indices: NDArray[np.intp]  # (patches,): the photo of each patch
     boxes: NDArray[np.int64]  # (patches, 4): left, top, right, bottom in that photo's view
+    # A patch's pixels in its photo's view, (side, side), if the rest of its box is to be grey.
+    mask_of: Callable[[int], NDArray[np.bool_]] | None = None
     candidate_count: int | None = None  # how many patches a concept chose from, if not all
     rejected: list[RejectedConcept] = field(default_factory=list)
     cavs: Vectors | None = None  # (r, d)
     negative_mean: Vectors | None = None  # (d,); with it, explanations need no other negatives
     diagnostics: dict[str, object] = field(default_factory=dict)  # any JSON, for the manifest
+    warnings: list[str] = field(default_factory=list)  # for the user
     heat_level: float = 0.5  # where heat maps are outlined
 
 

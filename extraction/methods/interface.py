@@ -1,11 +1,10 @@
-"""What a method is, and what it is given."""
+"""What a method is, and what it is given. Imports nothing heavy, so that `--help` is instant."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import ceil
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from extraction.settings import require_range
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from extraction.models.cut import Cut
 
 T = TypeVar("T")
-RANKS_TOGETHER = 7  # in one worker's run of NMF
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,14 @@ def setting(
     return field(default=default, metadata={Option: Option(help, flag, metavar)})
 
 
+def default_dictionary(cut: Cut) -> type[Dictionary]:
+    """Both encode by non-negative least squares."""
+    from extraction.dictionaries.nmf import Nmf
+    from extraction.dictionaries.semi_nmf import SemiNmf
+
+    return SemiNmf if cut.is_signed else Nmf
+
+
 @dataclass(frozen=True)
 class Thresholds:
     """Where a method drops or merges concepts. The report draws them."""
@@ -54,6 +60,7 @@ class Method(ABC):
     name: ClassVar[str]  # for --method: lower-case letters, digits and hyphens
     explainer: ClassVar[str] = VISUAL_TCAV  # a key of `MEASURES`
     needs_negatives: ClassVar[bool] = False
+    learns_directions: ClassVar[bool] = True  # from the photos, so that Faith must hold some out
 
     patches: int = setting(50, "a concept, in all methods", flag="--patches")
 
@@ -64,15 +71,17 @@ class Method(ABC):
     def fit(self, data: FitInput) -> FitResult:
         """The concepts in one class's photos."""
 
-    def fit_directions(self, data: FitInput) -> Vectors:
+    def fit_directions(self, data: FitInput) -> Vectors | None:
         """Only Hᵀ, (r, d). Faith calls this to leave some photos out."""
         return self.fit(data).directions
 
     def dictionary(self, cut: Cut) -> type[Dictionary]:
         """What encodes new activations with its directions, for maps, importances and Faith."""
-        from extraction.dictionaries.nmf import Nmf
+        return default_dictionary(cut)
 
-        return Nmf
+    def recorded_settings(self) -> dict[str, object]:
+        """For the bundle. `extract` leaves a bundle alone for as long as these are equal."""
+        return asdict(self)
 
     @property
     def thresholds(self) -> Thresholds:
@@ -84,22 +93,23 @@ class FitInput:
     engine: Engine
     photos: Sequence[Photo]
     negatives: Sequence[Picture]  # none, unless the method needs them
-    class_index: int
+    class_index: int | None  # None with an encoder
     seed: int
 
+    def positions(self, count: int) -> Vectors:
+        """A seeded sample of the photos' grid positions, equally from each: about (count, d)."""
+        from extraction.methods.steps.positions import sample_positions
+
+        return sample_positions(self.engine, self.photos, count, self.seed)
+
     def factorize(self, vectors: Vectors, ranks: Sequence[int]) -> list[Factors]:
-        """NMF of the rows on the device, at each of the rising `ranks`."""
-        import torch
+        """NMF of the rows, or on a signed layer semi-NMF, at each of the rising `ranks`."""
+        from extraction.methods.steps.factorizing import factorize_rows
 
-        from extraction.dictionaries.nmf import factorize
+        return factorize_rows(self.engine, vectors, ranks, self.seed)
 
-        device = self.engine.device
-        rows = torch.from_numpy(vectors).to(device)
-        # CUDA's linear algebra loads on first use, and fails if two threads do that at once.
-        torch.linalg.qr(torch.eye(2, device=device))
-        # The ranks are dealt to the workers in turn, so that all finish at about the same time.
-        count = ceil(len(ranks) / RANKS_TOGETHER)
-        groups = [ranks[start::count] for start in range(count)]
-        results = self.engine.workers.map(lambda group: factorize(rows, group, self.seed), groups)
-        fits = [factors for group in results for factors in group]
-        return sorted(fits, key=lambda factors: factors.directions.shape[1])
+    def show_at_peaks(self, directions: Vectors, kind: type[Dictionary], patches: int) -> FitResult:
+        """A concept for each direction, (r, d), with the patches that Peaks would choose for it."""
+        from extraction.methods.steps.second_look import show_at_peaks
+
+        return show_at_peaks(self, directions, kind, patches)

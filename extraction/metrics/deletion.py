@@ -1,13 +1,14 @@
 """c-deletion: zero the pixels where concepts lie, and follow the class's logit."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor
 
+from extraction.bundle import Estimate
 from extraction.data.cache import Arrays, digest
 from extraction.data.heat_maps import upsample
 from extraction.data.pictures import Photo
@@ -16,75 +17,79 @@ from extraction.inference.head import Head
 from extraction.metrics.results import Deletion, Step, estimate
 
 PERCENTILE = 95
-BATCH = 32  # masked images in memory at a time
+AREA = 0.2  # the share of a photo up to which the curve over the masked area is integrated
 CUMULATIVE, ONE_AT_A_TIME, RANDOM_ORDER = CURVES = range(3)
+PASSES_PER_PHOTO = 28  # those of ten concepts; more concepts are measured on fewer photos
+MIN_PHOTOS = 30
 Removal = frozenset[int]  # concepts, by their place in the order of importance
 
 
 def c_deletion(
-    engine: Engine, head: Head, photos: Sequence[Photo], maps: Tensor, class_index: int, seed: int
+    engine: Engine,
+    head: Head,
+    photos: Sequence[Photo],
+    maps: Tensor,
+    class_index: int,
+    seed: int,
+    one_at_a_time: bool = True,
 ) -> Deletion:
     """`maps` are those of the clean photos, (n, concepts, h, w), most important concept first."""
-    maps_of = dict(zip(photos, maps, strict=True))
     count = maps.shape[1]
+    affordable = max(len(photos) * PASSES_PER_PHOTO // max(3 * count - 2, 1), MIN_PHOTOS)
+    maps_of = dict(zip(photos[:affordable], maps, strict=False))
 
     def measure(group: Sequence[Photo]) -> Iterator[Arrays]:
         """For each photo, the logit and the masked share at every step: (curves, steps, 2)."""
-        steps = {photo: _removals(count, photo, seed) for photo in group}
-        # The curves share some steps, which pass through the network once.
-        distinct = {photo: list(dict.fromkeys(steps[photo])) for photo in group}
-        masked = _masked_images(engine, distinct, maps_of)
-        outcomes = iter(_logits_and_shares(engine, head, masked, class_index))
-        for photo in group:
-            outcome_of = {removal: next(outcomes) for removal in distinct[photo]}
-            values = np.array([outcome_of[removal] for removal in steps[photo]])
+        for photo, image in zip(group, engine.load(group), strict=True):
+            steps = _removals(count, photo, seed, one_at_a_time)
+            # The curves share some steps, which pass through the network once.
+            distinct = list(dict.fromkeys(steps))
+            masks = _masks_of(distinct, maps_of[photo].to(engine.device), engine.side)
+            activations = engine.trunk.activations(image.where(~masks[:, None], 0))
+            logits = head.logits(activations)[:, class_index]
+            outcomes = torch.stack([logits, masks.float().mean((1, 2))], 1).cpu().numpy()
+            values = outcomes[[distinct.index(removal) for removal in steps]]
             yield {"steps": values.reshape(len(CURVES), count + 1, 2)}
 
-    settings = (digest(maps.numpy().tobytes()), class_index, seed)
-    entries = engine.per_photo("c-deletion", settings, photos, measure)
+    settings = (digest(maps.numpy().tobytes()), class_index, seed, one_at_a_time)
+    entries = engine.per_photo("c-deletion", settings, list(maps_of), measure)
     logits, shares = np.array([entry["steps"] for entry in entries]).T
-    return _summarise(logits, shares)
+    deletion = _summarise(logits, shares)
+    return deletion if one_at_a_time else replace(deletion, one_at_a_time=[], top_advantage=None)
 
 
 def concept_masks(maps: Tensor, side: int) -> Tensor:
     """Where each upsampled map is above its own 95th percentile: (concepts, side, side)."""
     large = upsample(maps, side)
     # The percentile lies between this pixel's value and the next, so both give the same mask.
-    rank = (side * side - 1) * PERCENTILE // 100 + 1
-    return large > large.flatten(1).kthvalue(rank).values[:, None, None]
+    from_top = side * side - (side * side - 1) * PERCENTILE // 100
+    return large > large.flatten(1).topk(from_top, sorted=False).values.amin(1)[:, None, None]
 
 
-def _removals(count: int, photo: Photo, seed: int) -> list[Removal]:
+def mean_change_over_area(logits: NDArray[np.float32], shares: NDArray[np.float32]) -> Estimate:
+    """The area under a curve of (steps, photos), over the masked share up to `AREA`, by `AREA`.
+
+    Past a method's last concept its curve stays level, since there is no more to remove.
+    """
+    midpoints = (np.arange(200) + 0.5) / 200 * AREA
+    curves = zip(shares.T, (logits - logits[0]).T, strict=True)
+    return estimate(np.array([np.interp(midpoints, *curve).mean() for curve in curves]))
+
+
+def _removals(count: int, photo: Photo, seed: int, one_at_a_time: bool) -> list[Removal]:
     """What each step of each curve removes. Every photo has a random order of its own."""
     shuffled = np.random.default_rng([seed, int(photo.checksum, 16)]).permutation(count).tolist()
     cumulative = [frozenset(range(step)) for step in range(count + 1)]
-    one_at_a_time = [frozenset(), *(frozenset([concept]) for concept in range(count))]
+    singles = [frozenset(), *(frozenset([concept]) for concept in range(count))]
     random_order = [frozenset(shuffled[:step]) for step in range(count + 1)]
-    return [*cumulative, *one_at_a_time, *random_order]
+    return [*cumulative, *(singles if one_at_a_time else cumulative), *random_order]
 
 
-def _masked_images(
-    engine: Engine, removals: dict[Photo, list[Removal]], maps_of: dict[Photo, Tensor]
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each photo under each of its removals, with the share of its pixels that this zeroes."""
-    photos = list(removals)
-    for photo, image in zip(photos, engine.load(photos), strict=True):
-        masks = concept_masks(maps_of[photo].to(engine.device), engine.side)
-        for removal in removals[photo]:
-            mask = masks[list(removal)].any(0)
-            yield image.where(~mask, 0), mask.sum() / mask.numel()
-
-
-def _logits_and_shares(
-    engine: Engine, head: Head, masked: Iterator[tuple[Tensor, Tensor]], class_index: int
-) -> NDArray[np.float32]:
-    """(images, 2), on the host."""
-    logits, shares = [], []
-    while batch := list(islice(masked, BATCH)):
-        activations = engine.trunk.activations([image for image, _ in batch], BATCH)
-        logits.append(head.logits(activations)[:, class_index])
-        shares += [share for _, share in batch]
-    return torch.stack([torch.cat(logits), torch.stack(shares)], 1).cpu().numpy()
+def _masks_of(removals: list[Removal], maps: Tensor, side: int) -> Tensor:
+    """The pixels that each removal zeroes: (removals, side, side)."""
+    removed = [[concept in removal for concept in range(len(maps))] for removal in removals]
+    masks = concept_masks(maps, side).flatten(1).float()
+    return (torch.tensor(removed).to(masks) @ masks > 0).unflatten(1, (side, side))
 
 
 def _summarise(logits: NDArray[np.float32], shares: NDArray[np.float32]) -> Deletion:
@@ -105,5 +110,12 @@ def _summarise(logits: NDArray[np.float32], shares: NDArray[np.float32]) -> Dele
         singles = logits[1:, ONE_AT_A_TIME]
         top_advantage = estimate(singles.mean(0) - singles[0])
     return Deletion(
-        curve(CUMULATIVE), curve(ONE_AT_A_TIME), curve(RANDOM_ORDER), advantage, top_advantage
+        cumulative=curve(CUMULATIVE),
+        one_at_a_time=curve(ONE_AT_A_TIME),
+        random_order=curve(RANDOM_ORDER),
+        advantage=advantage,
+        top_advantage=top_advantage,
+        auc=mean_change_over_area(logits[:, CUMULATIVE], shares[:, CUMULATIVE]),
+        random_auc=mean_change_over_area(logits[:, RANDOM_ORDER], shares[:, RANDOM_ORDER]),
+        photos=len(clean),
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import signal
 from torch import Tensor
 
+from extraction.dictionaries.control import random_directions
 from extraction.dictionaries.interface import Dictionary
 from extraction.inference.head import Head
 from extraction.metrics.results import Faith
@@ -36,15 +37,15 @@ def faith_of(
             rows.append(head.logits(batch.with_grid(rebuilt))[:, class_index])
         return torch.stack(rows) - head.logits(batch.blank())[:, class_index]
 
-    true, *rebuilt = torch.cat([logits(batch) for batch in batches], 1).double().cpu().numpy()
+    true, *rebuilt = torch.cat([logits(batch) for batch in batches], 1).cpu().double().numpy()
     return [score(true, approximate, seed) for approximate in rebuilt]
 
 
-def with_random_directions(dictionary: Dictionary, seed: int) -> Dictionary:
+def with_random_directions(dictionary: Dictionary, is_signed: bool, seed: int) -> Dictionary:
     """A control that knows nothing of the photos."""
     fitted = dictionary.directions
-    uniform = torch.rand(fitted.shape, generator=torch.Generator().manual_seed(seed))
-    return replace(dictionary, directions=uniform.to(fitted))
+    drawn = random_directions(fitted.shape, is_signed, seed)
+    return replace(dictionary, directions=torch.from_numpy(drawn).to(fitted))
 
 
 def score(true: Logits, approximate: Logits, seed: int) -> Faith:

@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from statistics import fmean
 
 import numpy as np
 import safetensors.numpy
@@ -20,11 +19,14 @@ from extraction.bundle import EMBEDDINGS, Bundle
 from extraction.data.pictures import Example, View
 from extraction.dictionaries.cosines import Vectors, unit_rows
 from extraction.errors import ExtractionError
-from extraction.inference.workers import batched
+from extraction.inference.memory import Batches
+from extraction.inference.precision import exact_float32
+from extraction.inference.workers import Workers, batched
+from extraction.metrics.players import play, shown_files
 from extraction.metrics.questions import draw_questions
+from extraction.models import hub
 from extraction.models.network import Preprocessing
 from extraction.progress import track
-from extraction.shared.matching import PATCH_RANKS, machine_score
 
 EMBEDDER = "vit_small_patch14_dinov2.lvd142m"  # independent of the networks that are explained
 SIDE = 112
@@ -37,6 +39,8 @@ class MachinePlayer:
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
+        self._workers = Workers(device)
+        self._batches = Batches(BATCH)
 
     def with_embeddings(self, bundle: Bundle) -> Bundle:
         """The bundle, with a vector for each patch that a game can show."""
@@ -46,26 +50,32 @@ class MachinePlayer:
     def score(self, bundle: Bundle, questions: int, seed: int) -> float:
         """The share of `questions` that it answers rightly."""
         drawn = draw_questions(bundle.manifest, questions, np.random.default_rng(seed))
-        embeddings = self._embeddings(bundle)
-        vectors = {file: embeddings[checksum] for file, checksum in _checksums(bundle).items()}
-        scores = []
-        for question in drawn:
-            groups = [[vectors[patch.file] for patch in group] for group in question.groups]
-            scores.append(machine_score(vectors[question.example.file], groups))
-        return fmean(scores)
+        return play(drawn, self.vectors(bundle)).percent / 100
 
+    def vectors(self, bundle: Bundle) -> dict[str, Vectors]:
+        """By a patch's file."""
+        embeddings = self._embeddings(bundle)
+        return {file: embeddings[checksum] for file, checksum in _checksums(bundle).items()}
+
+    @exact_float32()
     def embed(self, images: Sequence[bytes]) -> Vectors:
         """Unit vectors, (n, WIDTH)."""
-        config = timm.data.resolve_model_data_config(self._embedder)
+        embedder = self._embedder
+        config = timm.data.resolve_model_data_config(embedder)
         preprocessing = Preprocessing(SIDE, config["mean"], config["std"])
-        batches = batched(images, BATCH)
-        vectors = []
-        for batch in track(batches, "embedding patches", len(batches), unit="batch"):
-            views = torch.from_numpy(np.stack([_view(image) for image in batch]))
+
+        def embed_group(group: Sequence[bytes]) -> Vectors:
+            views = torch.from_numpy(np.stack(list(self._workers.on_host(_view, group))))
+            inputs = preprocessing.normalise(views.to(self._device))
             with torch.inference_mode(), onednn.DenseLayers():
-                embedded = self._embedder(preprocessing.normalise(views.to(self._device)))
-            vectors.append(embedded.cpu().numpy())
-        return unit_rows(np.concatenate(vectors))
+                parts = self._batches.map(lambda part: embedder(inputs[part]), len(inputs))
+            return torch.cat(parts).cpu().numpy()
+
+        groups = batched(images, self._batches.size)
+        results = self._workers.map(embed_group, groups)
+        return unit_rows(
+            np.concatenate([*track(results, "embedding patches", len(groups), "batch")])
+        )
 
     def _embeddings(self, bundle: Bundle) -> dict[str, Vectors]:
         """By the checksum of a patch's file. Those that the bundle holds are not made again."""
@@ -80,7 +90,7 @@ class MachinePlayer:
     def _embedder(self) -> nn.Module:
         """Loaded only if some patch has no embedding yet."""
         try:
-            embedder: nn.Module = timm.create_model(EMBEDDER, pretrained=True, img_size=SIDE)
+            embedder = hub.create_model(EMBEDDER, pretrained=True, img_size=SIDE)
         except Exception as error:
             raise ExtractionError(f"Cannot load {EMBEDDER} from huggingface.co: {error}") from error
         return embedder.to(self._device).eval()
@@ -101,8 +111,7 @@ def _stored_embeddings(bundle: Bundle) -> dict[str, Vectors]:
 
 def _checksums(bundle: Bundle) -> dict[str, str]:
     """Of each patch file that a game can show."""
-    files = (patch.file for concept in bundle.concepts for patch in concept.patches[:PATCH_RANKS])
-    return {file: hashlib.sha256(bundle.files[file]).hexdigest() for file in files}
+    return {file: hashlib.sha256(bundle.files[file]).hexdigest() for file in shown_files(bundle)}
 
 
 def _view(content: bytes) -> View:

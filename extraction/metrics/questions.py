@@ -13,6 +13,7 @@ ATTEMPTS_PER_QUESTION = 20
 
 @dataclass(frozen=True)
 class Question:
+    concept: int  # the right one
     example: Patch
     groups: list[list[Patch]]  # the right one first
 
@@ -28,8 +29,8 @@ def draw_questions(manifest: Manifest, count: int, rng: np.random.Generator) -> 
         others = np.delete(np.arange(len(concepts)), right)
         for _ in range(ATTEMPTS_PER_QUESTION):
             wrong = rng.choice(others, GROUPS - 1, replace=False)
-            if question := _fill([concepts[index] for index in (right, *wrong)], manifest, rng):
-                questions.append(question)
+            if groups := _fill([concepts[index] for index in (right, *wrong)], manifest, rng):
+                questions.append(Question(right, groups[0].pop(0), groups))
                 break
     if not questions:
         raise ExtractionError("The concepts come from too few different photos to fill a question.")
@@ -38,7 +39,7 @@ def draw_questions(manifest: Manifest, count: int, rng: np.random.Generator) -> 
 
 def _fill(
     concepts: list[list[Patch]], manifest: Manifest, rng: np.random.Generator
-) -> Question | None:
+) -> list[list[Patch]] | None:
     """Random patches of each concept in turn; None if one runs out of unused photos."""
     used_photos = set()
     groups: list[list[Patch]] = []
@@ -55,5 +56,4 @@ def _fill(
         if len(group) < size:
             return None
         groups.append(group)
-    example = groups[0].pop(0)
-    return Question(example, groups)
+    return groups

@@ -1,5 +1,7 @@
 """What `evaluate` finds: the structure of results.json."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
@@ -10,9 +12,9 @@ from extraction.inference.engine import Fingerprint
 from extraction.settings import Evaluation
 
 
-def estimate(per_photo: NDArray[np.floating]) -> Estimate:
+def estimate(per_photo: NDArray[np.floating] | Sequence[float]) -> Estimate:
     """The mean, with Student's 95% interval."""
-    values = per_photo.astype(np.float64)
+    values = np.asarray(per_photo, np.float64)
     mean = float(values.mean())
     quantile = stats.t.ppf(0.975, df=len(values) - 1)
     margin = float(quantile * values.std(ddof=1) / len(values) ** 0.5)
@@ -33,6 +35,23 @@ class Deletion(Struct, frozen=True):
     random_order: list[Step]
     advantage: Estimate | None  # how far `cumulative` lies below `random_order` between their ends
     top_advantage: Estimate | None  # how much more the top concept costs than the average one
+    auc: Estimate  # the mean change of the logit while the first fifth of a photo is masked
+    random_auc: Estimate
+    photos: int
+
+
+class Overlap(Struct, frozen=True):
+    """The mean correlation of two concepts' maps in one photo."""
+
+    top_three: float | None
+    all_concepts: float | None
+
+
+class Contrast(Struct, frozen=True):
+    """The measures again, with the maps that tell a concept from its siblings."""
+
+    deletion: Deletion
+    overlap: Overlap
 
 
 def verdict(advantage: Estimate | None) -> str:
@@ -58,8 +77,9 @@ class HeldOut(Struct, frozen=True):
 class ConceptResult(Struct, frozen=True):
     name: str
     coherence: float | None
-    importance: Estimate
-    mean_attribution: float  # differs from the importance for weights only
+    importance: Estimate | None = None
+    mean_attribution: float | None = None  # differs from the importance for weights only
+    machine_player_percent: float | None = None  # where it is the right answer
 
 
 class Similarity(Struct, frozen=True):
@@ -68,17 +88,24 @@ class Similarity(Struct, frozen=True):
     cosines: list[list[float]]
 
 
-class BundleResult(Struct, frozen=True):
+class BundleResult(Struct, frozen=True, kw_only=True):
+    """What needs logits is None for an encoder, and without photos."""
+
     bundle: str
     method: str
     label: str  # tells apart bundles of one method
-    measure: str
     concepts: list[ConceptResult]  # most important first
-    similarity: Similarity
-    deletion: Deletion
-    held_out: HeldOut | None
-    machine_player_percent: float | None
     notes: list[str]
+    measure: str | None = None
+    similarity: Similarity | None = None
+    deletion: Deletion | None = None
+    overlap: Overlap | None = None
+    contrast: Contrast | None = None
+    held_out: HeldOut | None = None
+    machine_player_percent: float | None = None
+    colour_player_percent: float | None = None
+    weighted_player_percent: float | None = None  # each concept by its share of the importance
+    unimportant_percent: float | None = None  # of the concepts
 
     @property
     def mean_coherence(self) -> float | None:
@@ -98,7 +125,7 @@ class ClassResult(Struct, frozen=True):
     """The bundles of one class, network and layer, measured on the same photos."""
 
     class_name: str
-    class_index: int
+    class_index: int | None
     model: str
     layer: str
     network: Fingerprint

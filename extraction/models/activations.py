@@ -27,6 +27,9 @@ class Activations:
     def __len__(self) -> int:
         return len(self.grid)
 
+    def __getitem__(self, images: slice) -> "Activations":
+        return Activations(self.grid[images], self.tokens[images])
+
     def split(self, size: int) -> list["Activations"]:
         pairs = zip(self.grid.split(size), self.tokens.split(size), strict=True)
         return [Activations(grid, tokens) for grid, tokens in pairs]

@@ -1,11 +1,14 @@
 """The two halves of any module, by hooks on its layer. They need no tracing."""
 
 import threading
+from collections.abc import Sequence
+from typing import cast
 
 from torch import Tensor, nn
 
+from extraction import onednn
 from extraction.errors import ExtractionError
-from extraction.models.layers import Layer
+from extraction.models.layers import Layer, main_output
 
 _hook_lock = threading.Lock()
 
@@ -30,7 +33,8 @@ class UpToLayer(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         self._this_thread.calls = 0
         try:
-            self.module(images)
+            with onednn.DenseLayers():
+                self.module(images)
         except _LayerReachedError as reached:
             return reached.output.relu() if self._layer.rectified else reached.output
         raise ExtractionError("The network did not reach the chosen layer for some inputs.")
@@ -38,30 +42,40 @@ class UpToLayer(nn.Module):
     def release(self) -> None:
         self._hook.remove()
 
-    def _count_call(self, _module: nn.Module, _inputs: object, output: Tensor) -> None:
+    def _count_call(self, _module: nn.Module, _inputs: object, output: object) -> None:
         self._this_thread.calls += 1
         if self._this_thread.calls == self._layer.calls:
-            raise _LayerReachedError(output)
+            raise _LayerReachedError(cast(Tensor, main_output(output)))
 
 
 class FromLayer(nn.Module):
-    """Runs a module on one blank image, with a given output in place of a layer's."""
+    """Runs a module on a blank image, with a given output in place of a layer's.
 
-    def __init__(self, module: nn.Module, layer: Layer, side: int) -> None:
+    One that notes the batch's size before the layer needs a `whole_batch` of blank images.
+    """
+
+    def __init__(
+        self, module: nn.Module, layer: Layer, image_shape: Sequence[int], whole_batch: bool = False
+    ) -> None:
         super().__init__()
         self.module = module
         self._layer = layer
-        self._side = side
+        self._image_shape = image_shape
+        self._whole_batch = whole_batch
 
-    def forward(self, output: Tensor) -> Tensor:
+    def forward(self, output: Tensor) -> object:
         calls = 0
 
-        def replace_last_call(_module: nn.Module, _inputs: object, original: Tensor) -> Tensor:
+        def replace_last_call(_module: nn.Module, _inputs: object, original: object) -> object:
             nonlocal calls
             calls += 1
-            return output.contiguous() if calls == self._layer.calls else original
+            if calls != self._layer.calls:
+                return original
+            if isinstance(original, tuple):
+                return output.contiguous(), *original[1:]
+            return output.contiguous()
 
+        count = len(self._layer.layout.to_activations(output)) if self._whole_batch else 1
         hooked = self.module.get_submodule(self._layer.module_name)
         with _hook_lock, hooked.register_forward_hook(replace_last_call):
-            logits: Tensor = self.module(output.new_zeros(1, 3, self._side, self._side))
-        return logits
+            return self.module(output.new_zeros(count, *self._image_shape))

@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
 from timm.data.imagenet_info import ImageNetInfo, infer_imagenet_subset
-from torch import nn
 
 from extraction.errors import ExtractionError
 from extraction.shared.file_names import printable
@@ -19,7 +17,7 @@ from extraction.shared.file_names import printable
 
 @dataclass(frozen=True)
 class Labels:
-    names: Sequence[str]  # by class index; synonyms are separated by commas
+    names: Sequence[str]  # by class index; synonyms are separated by commas. An encoder has none.
     wordnet_ids: Sequence[str] = ()
 
     def matches(self, folder_name: str) -> list[int]:
@@ -30,10 +28,21 @@ class Labels:
         matches = self.matches(folder_name)
         return matches[0] if len(matches) == 1 else None
 
-    def index_of(self, folder_name: str) -> int:
+    def is_a_class(self, folder_name: str) -> bool:
+        """For an encoder, any name is one."""
+        return not self.names or self.sole_match(folder_name) is not None
+
+    def index_of(self, folder_name: str) -> int | None:
+        """None for an encoder."""
+        if self.is_a_class(folder_name):
+            return self.sole_match(folder_name)
+        if list(self.names) == [str(index) for index in range(len(self.names))]:
+            raise ExtractionError(
+                f"{folder_name!r} is not a class of this network, whose {len(self.names)} outputs "
+                "have no labels. Give --labels, or name the folder by its index, or give "
+                "--encoder if the outputs are features."
+            )
         matches = self.matches(folder_name)
-        if len(matches) == 1:
-            return matches[0]
         if matches:
             problem = f"{folder_name!r} is ambiguous. It may mean"
         else:
@@ -49,8 +58,13 @@ class Labels:
             return literal
         return [folder for folder in folders if self.sole_match(folder.name) == index]
 
-    def folders_of_other_classes(self, index: int, folders: Sequence[Path]) -> list[Path]:
-        return [folder for folder in folders if self.sole_match(folder.name) not in (None, index)]
+    def folders_of_other_classes(
+        self, own: Path, index: int | None, folders: Sequence[Path]
+    ) -> list[Path]:
+        others = [folder for folder in folders if folder != own and self.is_a_class(folder.name)]
+        return [
+            folder for folder in others if index is None or self.sole_match(folder.name) != index
+        ]
 
     def describe(self, index: int) -> str:
         if self.wordnet_ids:
@@ -92,21 +106,8 @@ class Labels:
         return [int(prefix)] if int(prefix) in named else named
 
 
-def read_labels(path: Path) -> Labels:
-    """A text file with one label a line, or a JSON list, in the order of the network's outputs."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if path.suffix.lower() == ".json":
-            return Labels(msgspec.json.decode(text, type=list[str]))
-    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
-        raise ExtractionError(f"Cannot read the labels in {path}: {error}.") from error
-    return Labels([line.strip() for line in text.splitlines() if line.strip()])
-
-
-def default_labels(module: nn.Module, outputs: int) -> Labels:
-    """A timm module's own; else ImageNet's, if it has that many outputs; else the indices."""
-    if names := getattr(module, "pretrained_cfg", {}).get("label_names"):
-        return Labels(names)
+def numbered_or_imagenet_labels(outputs: int) -> Labels:
+    """ImageNet's, if there are that many outputs; else the indices."""
     if subset := infer_imagenet_subset({"num_classes": outputs}):
         info = ImageNetInfo(subset)
         wordnet_ids = info.label_names()

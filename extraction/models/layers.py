@@ -1,4 +1,4 @@
-"""A network's layers: which of them give feature maps, and which are never negative."""
+"""A network's layers: which of them give a grid of activations, and which are never negative."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -11,13 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from extraction.models.layouts import Layout, layout_of
+
 RELUS = (functional.relu, functional.relu_, torch.relu, torch.relu_, Tensor.relu, Tensor.relu_)
 
 
 @dataclass(frozen=True)
 class Layer:
     module_name: str
-    shape: tuple[int, ...]  # channels, height, width
+    layout: Layout
     non_negative: bool
     calls: int  # a module that runs several times in a pass is read on its last call
     rectified: bool = False  # read after a ReLU that is called as a function, not as a module
@@ -25,6 +27,16 @@ class Layer:
     @property
     def name(self) -> str:
         return f"{self.module_name}+relu" if self.rectified else self.module_name
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Channels, height and width."""
+        return self.layout.shape
+
+
+def main_output(output: object) -> object:
+    """Of a block that returns its attention or the like beside it."""
+    return output[0] if isinstance(output, tuple) and output else output
 
 
 class _Survey(TorchFunctionMode):
@@ -41,8 +53,9 @@ class _Survey(TorchFunctionMode):
         self._calls[name] += 1
         for outdated in (name, f"{name}+relu"):
             self.layers.pop(outdated, None)
-        if isinstance(output, Tensor) and output.ndim == 4 and min(output.shape[2:]) > 1:
-            layer = Layer(name, tuple(output.shape[1:]), bool(output.min() >= 0), self._calls[name])
+        output = main_output(output)
+        if isinstance(output, Tensor) and (layout := layout_of(tuple(output.shape))):
+            layer = Layer(name, layout, bool(output.min() >= 0), self._calls[name])
             self.layers[name] = layer
             self._awaiting_relu = None if layer.non_negative else (layer, output)
 

@@ -1,17 +1,23 @@
 """From a model's settings to a network, and to that network cut at a layer."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
-from torch import Tensor
+from torch import nn
 
 from extraction.errors import ExtractionError
-from extraction.models.checkpoints import load_weights
-from extraction.models.convolutional import ConvolutionalCut, choose_layer
+from extraction.models import sources
+from extraction.models.checkpoints import read_weight_sets
 from extraction.models.cut import Cut
-from extraction.models.labels import Labels, default_labels, read_labels
-from extraction.models.layers import survey
-from extraction.models.network import Network, Preprocessing, probe_image
-from extraction.models.sources import build_module
+from extraction.models.label_files import labels_in, read_labels
+from extraction.models.labels import Labels, numbered_or_imagenet_labels
+from extraction.models.layer_choice import cut_network
+from extraction.models.layers import Layer, survey
+from extraction.models.network import Network, Preprocessing, noise_image
+from extraction.models.readout import PassRecord, Readout, find_readout
+from extraction.models.weights import MisfitError, load_weights
 from extraction.settings import Model
 
 MAX_NAME_LENGTH = 200
@@ -21,40 +27,84 @@ def load_cut(model: Model) -> Cut:
     return cut_network(load_network(model), model.layer)
 
 
-def cut_network(network: Network, layer: str | None) -> Cut:
-    """At the named layer, or else the default one. Only here is the kind of network decided."""
-    return ConvolutionalCut(network, choose_layer(network, layer))
-
-
 def load_network(model: Model) -> Network:
     labels = _given_labels(model)
-    classes = len(labels.names) if labels and model.weights else None
-    built = build_module(model.source, pretrained=not model.weights, classes=classes)
-    module, name, weights = built.module, built.name, built.weights
     if model.weights:
-        checkpoint = Path(model.weights)
-        load_weights(module, checkpoint, built.unused_weights)
-        name, weights = f"{name}-{checkpoint.stem}", checkpoint.name
-    name = (model.name or name)[:MAX_NAME_LENGTH]
-    module.cpu().float().eval().requires_grad_(False)
+        built = _with_checkpoint(model, Path(model.weights))
+    else:
+        built = sources.build_module(model.source, model.input_size, pretrained=True)
+    name = (model.name or built.name)[:MAX_NAME_LENGTH]
+    module = built.module.cpu().float().eval().requires_grad_(False)
 
     side = model.input_size or built.preprocessing.side
-    mean = tuple(model.mean or built.preprocessing.mean)
-    std = tuple(model.std or built.preprocessing.std)
-    try:
-        layers, logits = survey(module, probe_image(side))
-    except Exception as error:
-        raise ExtractionError(f"{name} fails on a {side} x {side} RGB image: {error}") from error
-    if not isinstance(logits, Tensor) or logits.ndim != 2:
-        raise ExtractionError(f"{name} must return one tensor of logits, (images, classes).")
+    channels, layers, output, record = _survey(module, name, side)
+    mean = _per_channel(model.mean or built.preprocessing.mean, channels)
+    std = _per_channel(model.std or built.preprocessing.std, channels)
+    network = Network(name, built.weights, module, Preprocessing(side, mean, std), layers)
 
-    outputs = logits.shape[1]
-    labels = labels or default_labels(module, outputs)
-    if len(labels.names) != outputs:
-        raise ExtractionError(
-            f"{name} has {outputs} outputs, but there are {len(labels.names)} labels."
+    is_encoder = model.encoder or (getattr(module, "num_classes", None) == 0 and not labels)
+    readout = None if is_encoder else find_readout(output, record, labels and len(labels.names))
+    if readout is None:
+        if labels and not model.encoder:
+            raise ExtractionError(
+                f"{name} returns no logits for the {len(labels.names)} labels. "
+                "If it is an encoder, leave out --labels."
+            )
+        return network
+    logits = readout.logits_in(output, record)
+    if not logits.isfinite().all():
+        raise ExtractionError(f"{name} gives logits that are not numbers; its weights are broken.")
+    labels = _labels_of(module, readout, logits.shape[1], labels)
+    if len(labels.names) != logits.shape[1]:
+        outputs = (
+            "one output" if readout.positive_class is not None else f"{logits.shape[1]} outputs"
         )
-    return Network(name, weights, module, Preprocessing(side, mean, std), labels, layers, logits)
+        raise ExtractionError(f"{name} has {outputs}, but there are {len(labels.names)} labels.")
+    return replace(network, readout=readout, labels=labels, probe_logits=logits)
+
+
+def _with_checkpoint(model: Model, path: Path) -> sources.BuiltModule:
+    """An architecture that timm and torchvision both have is whichever the checkpoint fits."""
+    sets = read_weight_sets(path)
+    misfits = []
+    for source in sources.readings_of(model.source):
+        built = sources.build_module(source, model.input_size, pretrained=False)
+        try:
+            load_weights(built.module, sets, resize=built.weights != sources.USERS_MODULE)
+        except MisfitError as error:
+            misfits.append(f"{path} does not fit {built.name}: {error}.")
+        except ExtractionError as error:
+            raise ExtractionError(f"Cannot load {path}: {error}.") from error
+        else:
+            return replace(built, name=f"{built.name}-{path.stem}", weights=path.name)
+    raise ExtractionError(misfits[0])
+
+
+def _survey(module: nn.Module, name: str, side: int) -> tuple[int, list[Layer], object, PassRecord]:
+    """The channels that it takes, 3 or else 1, its layers, its output, and that pass's record."""
+    errors = []
+    for channels in (3, 1):
+        try:
+            with PassRecord() as record:
+                layers, output = survey(module, noise_image(channels, side, side))
+        except Exception as error:
+            errors.append(error)
+        else:
+            return channels, layers, output, record
+    first = next((layer for layer in module.modules() if isinstance(layer, nn.Conv2d)), None)
+    wanted = first.in_channels if first else 3
+    if wanted not in (1, 3):
+        raise ExtractionError(f"{name} takes images of {wanted} channels, and photos have 1 or 3.")
+    cause = errors[0 if wanted == 3 else 1]
+    raise ExtractionError(
+        f"{name} fails on an image of {side} x {side} pixels (see --input-size): "
+        + str(cause).partition("\n")[0]
+    ) from cause
+
+
+def _per_channel(values: Sequence[float], channels: int) -> tuple[float, ...]:
+    """One value serves red, green and blue, and their mean serves grey."""
+    return tuple(values) if len(values) == channels else (fmean(values),) * channels
 
 
 def _given_labels(model: Model) -> Labels | None:
@@ -62,4 +112,20 @@ def _given_labels(model: Model) -> Labels | None:
         return None
     if isinstance(model.labels, str | Path):
         return read_labels(Path(model.labels))
-    return Labels(list(model.labels))
+    try:
+        return labels_in(model.labels)
+    except ValueError as error:
+        raise ExtractionError(f"Cannot read the labels: {error}.") from error
+
+
+def _labels_of(module: nn.Module, readout: Readout, outputs: int, given: Labels | None) -> Labels:
+    if given and readout.positive_class == 0:
+        return Labels([given.names[0], f"not {given.names[0]}"])
+    if given:
+        return given
+    # A timm model brings them in its config, and one of Hugging Face's in `id2label`.
+    own = getattr(module, "pretrained_cfg", {}).get("label_names")
+    own = own or getattr(getattr(module, "config", None), "id2label", None)
+    if own and len(own) == outputs:
+        return labels_in(own)
+    return numbered_or_imagenet_labels(outputs)

@@ -1,29 +1,33 @@
-"""A loaded classifier."""
+"""A loaded classifier or encoder."""
 
 import hashlib
 import inspect
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import torch
 from msgspec import Struct
 from torch import Tensor, nn
-from torchvision.transforms.v2.functional import normalize
+from torchvision.transforms.v2.functional import normalize, rgb_to_grayscale
 
+from extraction.errors import ExtractionError
 from extraction.models.labels import Labels
 from extraction.models.layers import Layer
+from extraction.models.readout import Readout
 
 
 class Preprocessing(Struct, frozen=True):
     side: int
-    mean: tuple[float, ...]
+    mean: tuple[float, ...]  # of red, green and blue, or of grey
     std: tuple[float, ...]
 
     def normalise(self, views: Tensor) -> Tensor:
-        """Bytes (n, h, w, 3) to the network's input, (n, 3, h, w)."""
+        """Bytes (n, h, w, 3) to the network's input, (n, 3 or 1, h, w)."""
         images = views.permute(0, 3, 1, 2) / 255
+        if len(self.mean) == 1:
+            images = rgb_to_grayscale(images)
         normalised: Tensor = normalize(images, list(self.mean), list(self.std), inplace=True)
         return normalised
 
@@ -37,19 +41,38 @@ class Network:
     weights: str  # where they came from
     module: nn.Module  # float32, on the CPU, in evaluation mode
     preprocessing: Preprocessing
-    labels: Labels
     layers: list[Layer]
-    probe_logits: Tensor  # (1, classes), for `probe_image`
+    # An encoder has none of these three.
+    readout: Readout | None = None
+    labels: Labels = field(default_factory=lambda: Labels([]))
+    probe_logits: Tensor = field(default_factory=lambda: torch.empty(1, 0))  # of `probe_image`
 
     @property
     def side(self) -> int:
         return self.preprocessing.side
 
+    @property
+    def has_head(self) -> bool:
+        return self.readout is not None
+
+    def require_head(self) -> Readout:
+        if self.readout is None:
+            raise ExtractionError(
+                f"This needs a class's logit, and {self.name} is an encoder without a head. "
+                "If its outputs are logits after all, give --labels."
+            )
+        return self.readout
+
+    def probe_image(self, height: int | None = None, width: int | None = None) -> Tensor:
+        """By default of the network's own size."""
+        return noise_image(len(self.preprocessing.mean), height or self.side, width or self.side)
+
     @cached_property
     def weights_checksum(self) -> str:
         checksum = hashlib.sha256()
         for tensor in self.module.state_dict().values():
-            checksum.update(tensor.contiguous().numpy())
+            if isinstance(tensor, Tensor):
+                checksum.update(tensor.contiguous().numpy())
         return checksum.hexdigest()
 
     @cached_property
@@ -63,9 +86,9 @@ class Network:
         return checksum.hexdigest()
 
 
-def probe_image(side: int) -> Tensor:
+def noise_image(channels: int, height: int, width: int) -> Tensor:
     """A fixed image of noise, on which a network is surveyed and its rewritings are checked."""
-    return torch.randn(1, 3, side, side, generator=torch.Generator().manual_seed(0))
+    return torch.randn(1, channels, height, width, generator=torch.Generator().manual_seed(0))
 
 
 def _source_of(kind: type[nn.Module]) -> bytes:

@@ -4,15 +4,17 @@ import copy
 import pkgutil
 import runpy
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import timm
 import torch
+from msgspec import structs
 from torch import nn
 
 from extraction.errors import ExtractionError
-from extraction.models import torchvision_zoo
+from extraction.models import hub, torchvision_zoo
+from extraction.models.checkpoints import OTHER_FORMATS
 from extraction.models.network import IMAGENET, Preprocessing
 
 SHORT_NAMES = {
@@ -23,6 +25,8 @@ SHORT_NAMES = {
 }
 TIMM_PREFIXES = ("hf-hub:", "local-dir:")
 USERS_MODULE = "the user's module"
+CHECKPOINT_SUFFIXES = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".tar", *OTHER_FORMATS)
+MAX_ENCODER_SIDE = 384
 
 
 @dataclass(frozen=True)
@@ -31,19 +35,44 @@ class BuiltModule:
     name: str  # what bundles call it
     weights: str  # where they came from
     preprocessing: Preprocessing
-    unused_weights: tuple[str, ...] = ()  # prefixes of what its checkpoints may hold besides
 
 
-def build_module(source: str | nn.Module, pretrained: bool, classes: int | None) -> BuiltModule:
-    """`classes` sets the number of outputs of a named architecture that is not `pretrained`."""
+def build_module(source: str | nn.Module, side: int | None, pretrained: bool) -> BuiltModule:
+    """A timm transformer is fitted to inputs of that `side`."""
+    built = _build(source, pretrained)
+    module, own_side = built.module, built.preprocessing.side
+    is_fixed = getattr(module, "pretrained_cfg", {}).get("fixed_input_size")
+    if not is_fixed or not hasattr(module, "set_input_size"):
+        return built
+    # DINOv2 comes at 518 pixels, but its authors evaluate it at 224, for a seventh of the work.
+    if not side and pretrained and module.num_classes == 0 and own_side > MAX_ENCODER_SIDE:
+        side = IMAGENET.side
+    if side in (None, own_side):
+        return built
+    module.set_input_size(img_size=(side, side))  # type: ignore[operator]
+    return replace(built, preprocessing=structs.replace(built.preprocessing, side=side))
+
+
+def readings_of(source: str | nn.Module) -> list[str | nn.Module]:
+    """The source itself, and then torchvision's architecture of the same name, if there is one."""
+    if isinstance(source, str) and not _means_torchvision(source) and torchvision_zoo.find(source):
+        return [source, torchvision_zoo.PREFIX + source]
+    return [source]
+
+
+def _build(source: str | nn.Module, pretrained: bool) -> BuiltModule:
     if isinstance(source, nn.Module):
-        module = copy.deepcopy(source)
-        return BuiltModule(module, type(module).__name__, USERS_MODULE, _preprocessing_of(module))
+        return _from_module(copy.deepcopy(source), type(source).__name__)
+    if source.lower().endswith(CHECKPOINT_SUFFIXES):
+        raise ExtractionError(
+            f"{source} is a file, and --model takes the architecture, by name or as "
+            "FILE.py:FUNCTION; give a PyTorch checkpoint with --weights."
+        )
     if _means_torchvision(source):
-        return _from_torchvision(source, pretrained, classes)
+        return _from_torchvision(source, pretrained)
     if ":" in source and not source.startswith(TIMM_PREFIXES):
         return _from_factory(source)
-    return _from_timm(source, pretrained, classes)
+    return _from_timm(source, pretrained)
 
 
 def is_published(name: str) -> bool:
@@ -60,10 +89,10 @@ def _means_torchvision(name: str) -> bool:
     return not is_timms and torchvision_zoo.find(name) is not None
 
 
-def _from_timm(name: str, pretrained: bool, classes: int | None) -> BuiltModule:
+def _from_timm(name: str, pretrained: bool) -> BuiltModule:
     full_name = SHORT_NAMES.get(name, name)
     try:
-        module = timm.create_model(full_name, pretrained=pretrained, num_classes=classes)
+        module = hub.create_model(full_name, pretrained)
     except Exception as error:
         raise ExtractionError(
             f"Cannot load the model {name!r}: {error}\nGive one of {', '.join(SHORT_NAMES)}, "
@@ -75,17 +104,12 @@ def _from_timm(name: str, pretrained: bool, classes: int | None) -> BuiltModule:
     return BuiltModule(module, short_name, full_name, _preprocessing_of(module))
 
 
-def _from_torchvision(name: str, pretrained: bool, classes: int | None) -> BuiltModule:
+def _from_torchvision(name: str, pretrained: bool) -> BuiltModule:
     entry = torchvision_zoo.require(name)
     if pretrained:
         return BuiltModule(entry.build_pretrained(), entry.name, entry.name, entry.preprocessing)
-    return BuiltModule(
-        entry.build_untrained(classes),
-        torchvision_zoo.PREFIX + entry.architecture,
-        entry.name,
-        entry.preprocessing,
-        torchvision_zoo.AUXILIARY_HEADS.get(entry.architecture, ()),
-    )
+    short_name = torchvision_zoo.PREFIX + entry.architecture
+    return BuiltModule(entry.build_untrained(), short_name, entry.name, entry.preprocessing)
 
 
 def _from_factory(source: str) -> BuiltModule:
@@ -104,7 +128,18 @@ def _from_factory(source: str) -> BuiltModule:
         raise ExtractionError(f"Cannot build {source}: {type(error).__name__}: {error}") from error
     if not isinstance(module, nn.Module):
         raise ExtractionError(f"{source} must return a torch.nn.Module.")
-    name = f"{Path(place).name.removesuffix('.py')}.{function}"
+    return _from_module(module, f"{Path(place).name.removesuffix('.py')}.{function}")
+
+
+def _from_module(module: nn.Module, name: str) -> BuiltModule:
+    if any(isinstance(child, torch.jit.ScriptModule) for child in module.modules()):
+        raise ExtractionError(
+            f"{name} is compiled with TorchScript, and so cannot be cut at a layer; "
+            "give the module before torch.jit.script or torch.jit.trace."
+        )
+    module = getattr(module, "_orig_mod", module)  # from torch.compile
+    if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        module = module.module
     return BuiltModule(module, name, USERS_MODULE, _preprocessing_of(module))
 
 

@@ -11,8 +11,7 @@ from extraction.errors import ExtractionError
 from extraction.models.network import Preprocessing
 
 PREFIX = "torchvision:"
-# Checkpoints of these may hold extra classifiers, which serve only in training.
-AUXILIARY_HEADS = {"inception_v3": ("AuxLogits.",), "googlenet": ("aux1.", "aux2.")}
+WITH_AUXILIARY_HEADS = ("inception_v3", "googlenet")  # which serve only in training
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,9 @@ class ZooEntry:
             ) from error
         return module
 
-    def build_untrained(self, classes: int | None) -> nn.Module:
-        options: dict[str, int | bool] = {}
-        if classes is not None:
-            options["num_classes"] = classes
-        if self.architecture in AUXILIARY_HEADS:
+    def build_untrained(self) -> nn.Module:
+        options: dict[str, bool] = {}
+        if self.architecture in WITH_AUXILIARY_HEADS:
             # With its weights, torchvision also turns on `transform_input`, which they expect.
             options.update(aux_logits=False, transform_input=True, init_weights=False)
         module: nn.Module = models.get_model(self.architecture, **options)

@@ -2,12 +2,14 @@
 
 import os
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from torch import Tensor, nn
 
 from extraction import bundle
-from extraction.attribution.interface import Attribution, Attributor
+from extraction.attribution.interface import Attribution, Attributor, as_heat
 from extraction.attribution.visual_tcav import MAX_EXAMPLES, Negatives, calibrate, read_negatives
 from extraction.bundle import Bundle
 from extraction.data.listing import list_files, shuffled_files, subfolders
@@ -16,6 +18,9 @@ from extraction.data.selection import select, select_enough
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.inference.head import build_head
+from extraction.inference.precision import exact_float32
+from extraction.methods.interface import Method
+from extraction.methods.registry import method_named
 from extraction.models.loading import load_cut
 from extraction.pipeline.stored.contents import StoredBundle
 from extraction.pipeline.stored.explainer import carried_negatives, open_attributor
@@ -41,9 +46,11 @@ class Explainer:
     """Explains images with a bundle's concepts, or with folders of examples collected by hand.
 
     A bundle brings its model, unless that is your own. Examples need `negatives`, a folder of
-    unrelated photos, and so does `visual_tcav` for a bundle that carries none.
+    unrelated photos, and so does `visual_tcav` for a bundle that carries none. `methods` are
+    your own, for a bundle that encodes with a dictionary of theirs.
     """
 
+    @exact_float32()
     def __init__(
         self,
         concepts: Bundle | str | os.PathLike[str],
@@ -51,6 +58,7 @@ class Explainer:
         *,
         negatives: str | os.PathLike[str] | None = None,
         visual_tcav: bool = False,
+        methods: Sequence[str | type[Method]] = (),
         device: str = Hardware.device,
         precision: str = Hardware.precision,
         cache: str | os.PathLike[str] | None = None,
@@ -61,10 +69,13 @@ class Explainer:
         hardware = Hardware(device, precision, Path(cache) if cache else None)
         self._negatives_folder = Path(os.path.abspath(negatives)) if negatives else None
         self._warn = warn
+        self._bits: int | None = None
         self._attributor: Attributor
         source = concepts if isinstance(concepts, Bundle) else _bundle_or_folder(concepts)
         if isinstance(source, Bundle):
-            stored = StoredBundle(source)
+            kinds = [method_named(kind) if isinstance(kind, str) else kind for kind in methods]
+            stored = StoredBundle(source, {kind.name: kind for kind in kinds})
+            self._bits = stored.run.bits
             self.engine = open_engine(stored, model, hardware)
             self._head = build_head(self.engine.cut, self.engine.device)
             examples = {
@@ -89,11 +100,12 @@ class Explainer:
         self._names = list(examples)
         self._strips = {name: strip(examples[name], EXAMPLES_SHOWN) for name in self._names}
 
+    @exact_float32()
     def explain(self, image: str | os.PathLike[str]) -> Explanation:
         engine, side = self.engine, self.engine.side
         photo = self._read_photo(Path(image))
         [activations] = engine.activations([photo], keep=False)
-        logits = self._head.logits(activations)[0]
+        logits = self._head.logits(activations)[0].cpu()
         classes = logits.topk(min(TOP_CLASSES, len(logits))).indices.tolist()
         content = ExplanationContent(
             image=printable(Path(image)),
@@ -108,7 +120,7 @@ class Explainer:
         return Explanation(content, photo.view(side), self._strips)
 
     def _describe_classes(self, logits: Tensor, classes: list[int]) -> list[PredictedClass]:
-        probabilities = logits.softmax(0)
+        probabilities = self.engine.network.require_head().probabilities(logits)
         return [
             PredictedClass(
                 index=index,
@@ -123,20 +135,25 @@ class Explainer:
         """By the size of their attribution to the top class."""
         local, heat = attribution.local[0].cpu(), attribution.heat[0].cpu()
         order = local[:, 0].abs().argsort(descending=True, stable=True).tolist()
-        return [
+        concepts = [
             ExplainedConcept(
-                name=self._names[index],
-                attributions=local[index].tolist(),
-                map=heat[index].double().numpy().round(4).tolist(),
+                name=self._names[index], attributions=local[index].tolist(), map=_rows(heat[index])
             )
             for index in order
         ]
+        if attribution.contrast is not None:
+            contrast = as_heat(attribution.contrast)[0].cpu()
+            for concept, index in zip(concepts, order, strict=True):
+                concept["contrast_map"] = _rows(contrast[index])
+        return concepts
 
     def _read_photo(self, path: Path) -> Photo:
         selection = select([path], 1, self.engine.cache)
         if not selection.photos:
             raise ExtractionError(f"{printable(path)}: {selection.skipped[path]}.")
-        return selection.photos[0]
+        [photo] = selection.photos
+        # On the scale of the photos that the concepts came from.
+        return replace(photo, bits=max(photo.bits, self._bits or 0)) if photo.bits else photo
 
     def _negatives(self, stored: StoredBundle | None) -> Negatives:
         if self._negatives_folder:
@@ -166,6 +183,11 @@ class Explainer:
         kind = f"examples in {folder}"
         photos = select_enough(files, MAX_EXAMPLES, self.engine.cache, kind, self._warn, fewest=1)
         return [Example.from_photo(photo) for photo in photos]
+
+
+def _rows(heat: Tensor) -> list[list[float]]:
+    rows: list[list[float]] = heat.double().numpy().round(4).tolist()
+    return rows
 
 
 def _bundle_or_folder(path: str | os.PathLike[str]) -> Bundle | Path:

@@ -1,11 +1,11 @@
 """The report's charts. Each returns a figure, sized for a column or the page of a paper."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from extraction.bundle import Estimate
 from extraction.metrics.results import BundleResult, ClassResult, Similarity
 from extraction.report.overview import Quantity
 from extraction.report.sheets import Row
-from extraction.report.style import DROPPED, INK, MERGED, MUTED, shorten
+from extraction.report.style import DROPPED, INK, MERGED, shorten
 from extraction.shared.measures import MEASURES
 
 COLUMN = 3.5  # inches
@@ -23,12 +23,14 @@ FRAME = "#e69f00"
 Colours = Mapping[str, str]  # by a bundle's label
 
 
-def importance(result: BundleResult, colour: str) -> Figure:
+def importance(result: BundleResult, measure: str, colour: str) -> Figure:
     figure, axes = _bar_chart([shorten(concept.name, 22) for concept in result.concepts])
-    means, lows, highs = _columns([concept.importance for concept in result.concepts])
+    means, lows, highs = columns(
+        [concept.importance for concept in result.concepts if concept.importance]
+    )
     axes.barh(range(len(means)), means, 0.7, color=colour)
     axes.hlines(range(len(means)), lows, highs, INK, linewidth=1)
-    axes.set_xlabel(MEASURES[result.measure].global_title)
+    axes.set_xlabel(MEASURES[measure].global_title)
     return figure
 
 
@@ -77,40 +79,18 @@ def similarity(matrix: Similarity, threshold: float | None) -> Figure:
     return figure
 
 
-def deletion(result: ClassResult, colours: Colours, cumulative: bool) -> Figure:
-    figure = Figure((COLUMN + 0.7, 3.1), layout="constrained")
-    axes = figure.add_subplot()
-    for bundle in result.bundles:
-        curves, colour = bundle.deletion, colours[bundle.label]
-        if cumulative:
-            means, lows, highs = _columns([step.change for step in curves.cumulative])
-            places = np.arange(len(means))
-            control = [step.change.mean for step in curves.random_order]
-        else:
-            means, lows, highs = _columns([step.change for step in curves.one_at_a_time[1:]])
-            places = np.arange(1, len(means) + 1)
-            # One concept at random costs, on average, the mean over all of them.
-            control = [means.mean()] * len(means)
-        axes.fill_between(places, lows, highs, color=colour, alpha=0.15, linewidth=0)
-        axes.plot(places, means, "o-", color=colour, markersize=3, label=bundle.label)
-        axes.plot(places, control, "--", color=colour, linewidth=1)
-    dashes = Line2D([], [], color=MUTED, linestyle="--", linewidth=1, label="random order")
-    handles, _ = axes.get_legend_handles_labels()
-    figure.legend(handles=[*handles, dashes], loc="outside upper center", ncols=4, columnspacing=1)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.grid(axis="y")
-    axes.set_ylabel("Change in the class logit")
-    axes.set_xlabel("Concepts removed" if cumulative else "The one concept removed, by rank")
-    return figure
-
-
 def by_class(classes: Sequence[ClassResult], colours: Colours, quantity: Quantity) -> Figure:
     """One group of bars for each class and model."""
     names = [shorten(result.class_name, 18) for result in classes]
     if len({(result.model, result.layer) for result in classes}) > 1:
         models = [shorten(result.model, 18) for result in classes]
         names = [f"{name}\n{model}" for name, model in zip(names, models, strict=True)]
-    figure, axes = _bar_chart(names, row_height=0.13 * len(colours) + 0.12, margin=0.9, min_rows=2)
+    figure, axes = _bar_chart(
+        names,
+        row_height=0.13 * len(colours) + 0.12,
+        margin=0.7 + 0.2 * math.ceil(len(colours) / 3),
+        min_rows=2,
+    )
     height = 0.8 / len(colours)
     for place, (label, colour) in enumerate(colours.items()):
         positions, values = [], []
@@ -125,7 +105,7 @@ def by_class(classes: Sequence[ClassResult], colours: Colours, quantity: Quantit
     axes.set(xlabel=quantity.title, xlim=(0, quantity.maximum))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=quantity.maximum is None))
     handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
-    figure.legend(handles=handles, loc="outside upper center", ncols=4, handlelength=1)
+    figure.legend(handles=handles, loc="outside upper center", ncols=3, handlelength=1)
     return figure
 
 
@@ -143,7 +123,7 @@ def _bar_chart(
     return figure, axes
 
 
-def _columns(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
+def columns(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
     """Their means, lows and highs: (3, n)."""
     return np.array([(estimate.mean, estimate.low, estimate.high) for estimate in estimates]).T
 

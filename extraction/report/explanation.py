@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from PIL import Image
@@ -39,6 +39,7 @@ class ExplainedConcept(TypedDict):
     name: str
     attributions: list[float]  # in the order of the classes
     map: list[list[float]]
+    contrast_map: NotRequired[list[list[float]]]  # beside Visual-TCAV's
 
 
 class ExplanationContent(TypedDict):
@@ -83,8 +84,18 @@ def _draw(explanation: Explanation, kind: str) -> bytes:
         "A map is warm where its concept is found, dark where not, "
         f"and outlined at {OUTLINE_LEVEL}."
     )
-    canvas.text(MARGIN, bottom + 0.12, key, color=MUTED, size=7.5)
+    if _has_contrast(explanation.content):
+        key += " The second shows where it is found rather than its siblings."
+    canvas.text(MARGIN, bottom + 0.12, key, color=MUTED, size=7)
     return render(canvas.figure, kind)
+
+
+def _has_contrast(content: ExplanationContent) -> bool:
+    return "contrast_map" in content["concepts"][0]
+
+
+def _examples_left(content: ExplanationContent) -> float:
+    return EXAMPLES_LEFT + ROW if _has_contrast(content) else EXAMPLES_LEFT
 
 
 def _draw_prediction(canvas: Canvas, explanation: Explanation) -> None:
@@ -110,7 +121,9 @@ def _draw_headings(canvas: Canvas, content: ExplanationContent) -> None:
     concept_heading = f"Concept ({MAX_ROWS} of {total})" if total > MAX_ROWS else "Concept"
     middle = HEADER - 0.14
     canvas.text(MARGIN, middle, "Map", color=MUTED)
-    canvas.text(EXAMPLES_LEFT, middle, concept_heading, color=MUTED)
+    if _has_contrast(content):
+        canvas.text(MARGIN + ROW, middle, "Against siblings", color=MUTED)
+    canvas.text(_examples_left(content), middle, concept_heading, color=MUTED)
     canvas.text(BARS_LEFT, middle, MEASURES[content["measure"]].local_title, color=MUTED)
 
 
@@ -121,13 +134,17 @@ def _draw_concepts(
     lowest, highest = min(values.min(), 0), max(values.max(), 0)
     scale = BARS_WIDTH / (highest - lowest) if highest > lowest else BARS_WIDTH
     zero = BARS_LEFT - lowest * scale
+    left = _examples_left(explanation.content)
     for row, concept in enumerate(concepts):
         top = HEADER + ROW * row
-        heat = overlay(explanation.view, np.array(concept["map"], np.float32), OUTLINE_LEVEL)
         canvas.bar(MARGIN, top, WIDTH - 2 * MARGIN, 0.008, FAINT)
-        canvas.image(heat, MARGIN, top + 0.04, ROW - 0.08)
-        canvas.text(EXAMPLES_LEFT + 0.02, top + 0.12, shorten(concept["name"], 45), weight="bold")
-        canvas.image(explanation.strips[concept["name"]], EXAMPLES_LEFT, top + 0.21, 0.77)
+        for column, values_of_map in enumerate([concept["map"], concept.get("contrast_map")]):
+            if values_of_map:
+                heat = overlay(explanation.view, np.array(values_of_map, np.float32), OUTLINE_LEVEL)
+                canvas.image(heat, MARGIN + ROW * column, top + 0.04, ROW - 0.08)
+        canvas.text(left + 0.02, top + 0.12, shorten(concept["name"], 35), weight="bold")
+        strip_height = (BARS_LEFT - MARGIN - left) / EXAMPLES_SHOWN
+        canvas.image(explanation.strips[concept["name"]], left, top + 0.21, strip_height)
         canvas.bar(zero - 0.008, top + 0.56, 0.008, 0.7, MUTED)
         for place, value in enumerate(concept["attributions"]):
             middle = top + 0.34 + 0.22 * place

@@ -13,6 +13,7 @@ from extraction.bundle import write_whole
 
 PAGE = "report.html"
 RESULTS = "results.json"
+LEADERBOARD = "leaderboard"  # .csv and .tex
 FIGURES = "figures"
 LEDGER = ".figures.json"  # each figure's SHA-256, which tells it from a file of the user's
 

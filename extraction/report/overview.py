@@ -1,9 +1,8 @@
 """What the report's overview says of each method, over all its bundles."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import fmean
 
 from extraction.metrics.results import BundleResult, Results, verdict
 
@@ -30,41 +29,27 @@ QUANTITIES = (
 
 @dataclass(frozen=True)
 class MethodSummary:
-    """Counts of verdicts, and means over the bundles that have each number."""
+    """Counts of verdicts, over the bundles whose deletion was measured."""
 
     label: str
     bundles: int
     order_verdicts: Counter[str]
     top_concept_verdicts: Counter[str]
-    concepts: float | None
-    coherence: float | None
-    top_concept_change: float | None
-    faith: float | None
-    machine_player_percent: float | None
 
 
 def summarise_methods(results: Results) -> list[MethodSummary]:
-    by_label = defaultdict(list)
+    deletions = defaultdict(list)
     for result in results.bundles:
-        by_label[result.label].append(result)
-    return [_summarise(label, by_label[label]) for label in sorted(by_label)]
-
-
-def _summarise(label: str, results: list[BundleResult]) -> MethodSummary:
-    deletions = [result.deletion for result in results]
-    return MethodSummary(
-        label=label,
-        bundles=len(results),
-        order_verdicts=Counter(verdict(curves.advantage) for curves in deletions),
-        top_concept_verdicts=Counter(verdict(curves.top_advantage) for curves in deletions),
-        concepts=_mean(len(result.concepts) for result in results),
-        coherence=_mean(result.mean_coherence for result in results),
-        top_concept_change=_mean(curves.cumulative[1].change.mean for curves in deletions),
-        faith=_mean(result.faith for result in results),
-        machine_player_percent=_mean(result.machine_player_percent for result in results),
-    )
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+        if result.deletion:
+            deletions[result.label].append(result.deletion)
+    return [
+        MethodSummary(
+            label=label,
+            bundles=len(deletions[label]),
+            order_verdicts=Counter(verdict(curves.advantage) for curves in deletions[label]),
+            top_concept_verdicts=Counter(
+                verdict(curves.top_advantage) for curves in deletions[label]
+            ),
+        )
+        for label in sorted(deletions)
+    ]

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import cycle
 from pathlib import Path
 
 import jinja2
@@ -15,12 +14,12 @@ from matplotlib.figure import Figure
 from extraction.bundle import write_whole
 from extraction.metrics.results import BundleResult, ClassResult, Results, verdict
 from extraction.progress import track
-from extraction.report import charts, folder
+from extraction.report import charts, deletion_charts, folder, leaderboard
 from extraction.report.overview import QUANTITIES, summarise_methods
 from extraction.report.sheets import Sheet
 from extraction.report.style import render, styled
 from extraction.shared.measures import MEASURES
-from extraction.shared.plot_style import COLOURS
+from extraction.shared.plot_style import colours_of
 
 MAX_SLUG_LENGTH = 70
 
@@ -45,17 +44,16 @@ class BundleSection:
     result: BundleResult
     details: BundleDetails
     slug: str
-    importance: Chart
+    importance: Chart | None
     coherence: Chart | None
-    similarity: Chart
+    similarity: Chart | None
 
 
 @dataclass(frozen=True)
 class ClassSection:
     result: ClassResult
     slug: str
-    cumulative: Chart
-    one_at_a_time: Chart
+    deletion: dict[str, Chart]  # empty where nothing was deleted
     bundles: list[BundleSection]
 
 
@@ -64,10 +62,15 @@ def write_report(results: Results, details: Mapping[str, BundleDetails], out: Pa
     """`details` is keyed by each result's `bundle`."""
     folder.remove_report(out)
     write_whole(out / folder.RESULTS, msgspec.json.format(msgspec.json.encode(results), indent=1))
+    board = leaderboard.leaderboard_of(results)
+    write_whole(out / f"{folder.LEADERBOARD}.csv", leaderboard.as_csv(board))
+    write_whole(out / f"{folder.LEADERBOARD}.tex", leaderboard.as_latex(board))
     figures = _Figures(results, details)
     classes = track(results.classes, "drawing", len(results.classes), unit="class")
     page = _template(figures.colours).render(
         results=results,
+        board=board,
+        columns=leaderboard.COLUMNS,
         methods=summarise_methods(results),
         overview_charts=figures.draw_overview(),
         sections=[figures.draw_class(result) for result in classes],
@@ -82,7 +85,7 @@ class _Figures:
 
     def __init__(self, results: Results, details: Mapping[str, BundleDetails]) -> None:
         labels = sorted({result.label for result in results.bundles})
-        self.colours = dict(zip(labels, cycle(COLOURS), strict=False))
+        self.colours = colours_of(labels)
         self.files: dict[str, bytes] = {}
         self._results = results
         self._details = details
@@ -99,13 +102,19 @@ class _Figures:
 
     def draw_class(self, result: ClassResult) -> ClassSection:
         slug = self._new_slug(f"{result.model}-{result.class_name}")
-        cumulative = charts.deletion(result, self.colours, cumulative=True)
-        one_at_a_time = charts.deletion(result, self.colours, cumulative=False)
+        deletion = {}
+        if any(bundle.deletion for bundle in result.bundles):
+            drawings = {
+                "deletion": deletion_charts.cumulative,
+                "deletion-area": deletion_charts.by_area,
+                "deletion-single": deletion_charts.one_at_a_time,
+            }
+            for name, draw in drawings.items():
+                deletion[name] = self._add(f"{slug}-{name}", draw(result, self.colours))
         return ClassSection(
             result=result,
             slug=slug,
-            cumulative=self._add(f"{slug}-deletion", cumulative),
-            one_at_a_time=self._add(f"{slug}-deletion-single", one_at_a_time),
+            deletion=deletion,
             bundles=[self._draw_bundle(bundle, slug) for bundle in result.bundles],
         )
 
@@ -113,18 +122,24 @@ class _Figures:
         slug = self._new_slug(f"{class_slug}-{result.method}")
         details, colour = self._details[result.bundle], self.colours[result.label]
         self.files[f"{slug}-concepts.pdf"] = details.sheet.pdf
-        coherence = None
+        coherence = importance = similarity = None
+        if result.measure:
+            importance = self._add(
+                f"{slug}-importance", charts.importance(result, result.measure, colour)
+            )
         if result.mean_coherence is not None:
             figure = charts.coherence(details.sheet.rows, colour, details.min_coherence)
             coherence = self._add(f"{slug}-coherence", figure)
-        similarity = charts.similarity(result.similarity, details.merge_above)
+        if result.similarity:
+            figure = charts.similarity(result.similarity, details.merge_above)
+            similarity = self._add(f"{slug}-similarity", figure)
         return BundleSection(
             result=result,
             details=details,
             slug=slug,
-            importance=self._add(f"{slug}-importance", charts.importance(result, colour)),
+            importance=importance,
             coherence=coherence,
-            similarity=self._add(f"{slug}-similarity", similarity),
+            similarity=similarity,
         )
 
     def _add(self, name: str, figure: Figure) -> Chart:
@@ -150,7 +165,7 @@ def _template(colours: Mapping[str, str]) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(number=_number, data_url=_data_url)
-    environment.globals.update(colours=colours, measures=MEASURES, verdict=verdict)
+    environment.globals.update(colours=colours, measures=MEASURES, verdict=verdict, zip=zip)
     return environment.get_template("report.html")
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from matplotlib.figure import Figure
+from msgspec.structs import replace
 from PIL import Image
 
 from extraction.bundle import Bundle, Concept, Estimate
@@ -60,7 +61,8 @@ def _rows(bundle: Bundle, result: BundleResult) -> list[Row]:
     by_name = {concept.name: concept for concept in bundle.concepts}
     rows = []
     for measured in result.concepts:
-        rows.append(Row(by_name[measured.name], measured.importance))
+        concept = replace(by_name[measured.name], coherence=measured.coherence)
+        rows.append(Row(concept, measured.importance))
         for part in bundle.manifest.dropped:
             if part.merged_into == measured.name:
                 rows.append(Row(part, mark="merged", remark=f"merged into {measured.name}"))
@@ -98,7 +100,7 @@ def _figure(rows: list[Row], strips: list[Image.Image]) -> Figure:
         if row.importance:
             text = f"importance {row.importance.mean:.3f}"
             canvas.text(0.1, top + 0.46, text, color=MUTED, size=7.5)
-        else:
+        elif row.mark:
             canvas.bar(0.01, top + ROW / 2, 0.04, ROW - 0.04, colour)
             canvas.text(0.1, top + 0.46, shorten(row.remark, 27), color=colour, size=7.5)
     return canvas.figure

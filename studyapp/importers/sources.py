@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from extraction import bundle
+from extraction import bundle, plain_folders
 from extraction.bundle import Bundle
 from studyapp.errors import StudyError
-from studyapp.importers import archives, plain_folders
+from studyapp.importers import archives
 
 NAMES_SHOWN = 5
 

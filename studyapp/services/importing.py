@@ -12,9 +12,9 @@ from django.utils import timezone
 from tqdm import tqdm
 
 from extraction.bundle import BundleError
+from extraction.plain_folders import LAYOUT
 from extraction.shared.matching import PATCH_RANKS
 from studyapp.errors import StudyError
-from studyapp.importers.plain_folders import LAYOUT
 from studyapp.importers.preparing import PreparedBundle, prepare
 from studyapp.importers.sources import Source, as_folder, find_sources
 from studyapp.models import Concept, ConceptSet, Embeddings, Patch

@@ -9,6 +9,7 @@ from extraction.cli.shared_options import given_model
 from extraction.data.listing import list_files
 from extraction.errors import ExtractionError
 from extraction.pipeline.explain import Explainer
+from extraction.pipeline.failures import expected_failure
 from extraction.progress import warn
 from extraction.report.explanation import Explanation
 from extraction.settings import FIGURE_FORMATS
@@ -26,6 +27,7 @@ def run(arguments: Namespace) -> int:
         given_model(arguments),
         negatives=arguments.negatives,
         visual_tcav=arguments.visual_tcav,
+        methods=arguments.method,
         device=arguments.device,
         precision=arguments.precision,
         cache=arguments.cache,
@@ -37,8 +39,10 @@ def run(arguments: Namespace) -> int:
         try:
             explanation = explainer.explain(image)
             _write(explanation, figure, arguments.format)
-        except (ExtractionError, OSError) as error:
-            print(f"FAILED: {error}", file=sys.stderr)
+        except Exception as error:
+            if not (message := expected_failure(error)):
+                raise
+            print(f"FAILED: {message}", file=sys.stderr)
             status = 1
             continue
         top_class = explanation.content["classes"][0]

@@ -1,7 +1,8 @@
 from argparse import Namespace
 
 from extraction.cli.shared_options import model_of
-from extraction.models.loading import cut_network, load_network
+from extraction.models.layer_choice import cut_network
+from extraction.models.loading import load_network
 
 
 def run(arguments: Namespace) -> int:
@@ -10,6 +11,7 @@ def run(arguments: Namespace) -> int:
     width = max((len(layer.name) for layer in network.layers), default=0)
     for layer in network.layers:
         shape = " x ".join(map(str, layer.shape))
-        print(f"{layer.name:{width}}  {shape:18}{'usable' if layer.non_negative else 'negative'}")
+        kind = "never negative: NMF" if layer.non_negative else "signed: semi-NMF"
+        print(f"{layer.name:{width}}  {shape:18}{kind}")
     print(f"Extraction uses {cut_network(network, model.layer).layer.name}.")
     return 0

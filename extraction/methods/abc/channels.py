@@ -16,7 +16,18 @@ if TYPE_CHECKING:
     from extraction.methods.abc import Segmentation
 
 
-def cluster_maps(grid: Floats, settings: Segmentation, device: torch.device) -> Floats:
+def rectified(grid: Floats) -> Floats:
+    """A signed layer's (d, h, w) as (2d, h, w): each channel above its median, and below it.
+
+    Positions are first scaled to unit length, or every map would peak at the few long ones.
+    """
+    units = grid / np.linalg.norm(grid, axis=0).clip(1e-30)
+    centred = units - np.median(units, axis=(1, 2), keepdims=True)
+    halves: Floats = np.concatenate([centred, -centred]).clip(min=0)
+    return halves
+
+
+def cluster_maps(grid: Floats, settings: Segmentation) -> Floats:
     """(d, h, w) activations to (clusters, h, w): the mean of each cluster's unscaled channels."""
     maps = grid.reshape(len(grid), -1)
     maps = np.ascontiguousarray(maps[maps.max(1) > 0])
@@ -24,12 +35,12 @@ def cluster_maps(grid: Floats, settings: Segmentation, device: torch.device) -> 
         return grid[:0]
     scaled = maps - maps.min(1, keepdims=True)
     scaled /= scaled.max(1, keepdims=True).clip(1e-30)
-    labels = cluster_channels(_tsne(scaled) if settings.tsne else scaled, settings.clusters, device)
+    labels = cluster_channels(_tsne(scaled) if settings.tsne else scaled, settings.clusters)
     means = np.stack([maps[labels == label].mean(0) for label in np.unique(labels)])
     return means.reshape(-1, *grid.shape[1:])
 
 
-def cluster_channels(points: Floats, counts: tuple[int, int], device: torch.device) -> Indices:
+def cluster_channels(points: Floats, counts: tuple[int, int]) -> Indices:
     """Labels from the cut of one Ward tree that has the best mean silhouette."""
     fewest, most = counts
     # Channels that fire at one position are identical once scaled; each such set is one weighted
@@ -41,8 +52,8 @@ def cluster_channels(points: Floats, counts: tuple[int, int], device: torch.devi
     if len(firsts) <= fewest:
         return point_of_channel
     distinct, weights = points[firsts], repeats.astype(np.float32)
-    squared = _squared_distances(torch.from_numpy(distinct).to(device))
-    cuts = ward_cuts(distinct, weights, squared.cpu().numpy(), min(most, len(distinct)))
+    squared = _squared_distances(torch.from_numpy(distinct))
+    cuts = ward_cuts(distinct, weights, squared.numpy(), min(most, len(distinct)))
     allowed = cuts[fewest - 1 :]
     labels: Indices = allowed[silhouettes(squared, weights, allowed).argmax()][point_of_channel]
     return labels
@@ -55,7 +66,7 @@ def silhouettes(squared: Tensor, weights: Floats, cuts: Indices) -> NDArray[np.f
     """
     finest = cuts[-1]
     membership = np.eye(finest.max() + 1, dtype=np.float32)[finest] * weights[:, None]
-    finest_sums = _distance_sums(squared, torch.from_numpy(membership).to(squared.device))
+    finest_sums = _distance_sums(squared, torch.from_numpy(membership))
     representatives = membership.argmax(0)  # a point of each finest cluster
     points = np.arange(len(weights))
     scores = []
@@ -85,7 +96,7 @@ def _distance_sums(squared: Tensor, membership: Tensor) -> Floats:
     """Each point's summed distance to each cluster: (points, clusters)."""
     blocks = zip(membership.split(BLOCK), squared.split(BLOCK), strict=True)
     sums = torch.stack([members.T @ rows.clamp(min=0).sqrt_() for members, rows in blocks]).sum(0)
-    return sums.T.cpu().numpy()
+    return sums.T.numpy()
 
 
 def _tsne(points: Floats) -> Floats:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from extraction.data.cache import Arrays
-from extraction.data.pictures import Picture
+from extraction.attribution.visual_tcav import mean_vector
 from extraction.dictionaries.cosines import Vectors, coherence, unit_rows
 from extraction.errors import ExtractionError
-from extraction.inference.engine import Engine
 from extraction.methods.abc.patches import embed_patches, find_boxes
 from extraction.methods.fit_result import FitResult, FittedConcept, RejectedConcept, top_patches
 from extraction.methods.interface import FitInput
@@ -58,18 +55,6 @@ def fit_best_rank(settings: Abc, data: FitInput) -> tuple[FitResult, Vectors]:
         },
     )
     return result, vectors
-
-
-def mean_vector(engine: Engine, negatives: Sequence[Picture]) -> Vectors:
-    """The mean of GAP(g) over the negatives: (d,)."""
-
-    def pool(pictures: Sequence[Picture]) -> Iterator[Arrays]:
-        for grid in engine.grids(engine.load(pictures)):
-            yield {"vector": grid.mean((1, 2))}
-
-    entries = engine.per_photo("negatives", None, negatives, pool)
-    mean: Vectors = np.mean([entry["vector"] for entry in entries], axis=0)
-    return mean
 
 
 def refine(

@@ -30,20 +30,25 @@ WEIGHT_BATCH = 16
 
 
 def find_concepts(settings: Ice, data: FitInput) -> FitResult:
-    """The concepts come in FeatureRank order: by falling weight."""
-    head = build_head(data.engine.cut, data.engine.device)
+    """The concepts come in FeatureRank order: by falling weight, or with an encoder by presence."""
+    head = None if data.class_index is None else build_head(data.engine.cut, data.engine.device)
     activations = _all_activations(data)
     grids = activations.grid
     positions = grids.transpose(0, 1).flatten(1).numpy().T
     [factors] = data.factorize(positions, [settings.rank])
     # (r, n, h, w)
-    maps = factors.coefficients.T.reshape(settings.rank, -1, *grids.shape[2:]).cpu()
-    weights = _mean_weights(head, activations, factors.directions, data.class_index)
-    photo_scores = Factors(maps.mean((2, 3)).T, factors.directions.cpu()).scores()
+    maps = factors.coefficients.T.reshape(settings.rank, -1, *grids.shape[2:])
+    photo_scores = Factors(maps.mean((2, 3)).T, factors.directions).scores()
+    weights = None
+    if head and data.class_index is not None:
+        directions = factors.directions.to(data.engine.device)
+        weights = _mean_weights(head, activations, directions, data.class_index).cpu().numpy()
 
     concepts, boxes = [], []
     photo_indices: list[int] = []
-    for component in weights.argsort(descending=True, stable=True).tolist():
+    for component in best_first(
+        photo_scores.mean(1) if weights is None else weights, settings.rank
+    ).tolist():
         scores = photo_scores[component]
         best = best_first(scores, settings.patches)
         best = best[scores[best] > 0]
@@ -59,7 +64,7 @@ def find_concepts(settings: Ice, data: FitInput) -> FitResult:
                 patches=len(photo_indices) + np.arange(len(best)),
                 scores=scores[best],
                 coherence=coherence(_region_vectors(grids[best], best_maps, settings.threshold)),
-                weight=float(weights[component]),
+                weight=None if weights is None else float(weights[component]),
                 heat_maps=list(heat[:PROTOTYPES].numpy()),
             )
         )
@@ -88,7 +93,7 @@ def _all_activations(data: FitInput) -> Activations:
     tokens = []
     done = 0
     for batch in data.engine.activations(data.photos):
-        grids[done : done + len(batch)] = batch.grid
+        grids[done : done + len(batch)] = batch.grid.cpu()
         tokens.append(batch.tokens.cpu())
         done += len(batch)
     return Activations(grids, torch.cat(tokens))

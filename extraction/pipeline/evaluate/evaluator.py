@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from extraction import bundle
+from extraction.bundle import UNSTATED
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.inference.head import Head, build_head
+from extraction.inference.precision import exact_float32
 from extraction.methods.interface import Thresholds
 from extraction.metrics.results import BundleResult, ClassResult, Results
+from extraction.models.loading import load_cut
 from extraction.pipeline.evaluate.grouping import BundleSummary, NetworkGroup, group_by_network
 from extraction.pipeline.evaluate.importances import add_importances
-from extraction.pipeline.evaluate.measuring import ClassEvaluation, EvaluationInput
-from extraction.pipeline.failures import EXPECTED_ERRORS
+from extraction.pipeline.evaluate.inputs import EvaluationInput, Source
+from extraction.pipeline.evaluate.measuring import ClassEvaluation
+from extraction.pipeline.failures import expected_failure
 from extraction.pipeline.stored.contents import StoredBundle
 from extraction.pipeline.stored.network import open_engine, published_model
 from extraction.report.page import BundleDetails, write_report
@@ -43,15 +46,29 @@ class Evaluator:
         self._listener = listener
         self._classes: list[ClassResult] = []
         self._details: dict[str, BundleDetails] = {}
+        self._sources: dict[Path, Source] = {}
         self.failures: list[str] = []
 
-    def measure(self, folders: Iterable[Path]) -> None:
-        summaries = {}
-        for folder in folders:
+    @exact_float32()
+    def measure(self, sources: Iterable[Source]) -> None:
+        """Plain folders state no model. They get the bundles' only one, else the given or default."""
+        self._sources = {source.folder: source for source in sources}
+        summaries, plain = {}, {}
+        for folder, source in self._sources.items():
             with self._failing_alone(folder):
-                summaries[folder] = BundleSummary.of(StoredBundle(bundle.load(folder)))
-        for group in group_by_network(summaries):
-            with self._failing_alone(f"{group.opener} and the other bundles of its model"):
+                summary = BundleSummary.of(self._load(folder))
+                if summary.model == UNSTATED:
+                    plain[folder] = summary.class_name
+                else:
+                    summaries[folder] = summary
+        groups = group_by_network(summaries)
+        if plain and len(groups) != 1:
+            groups.append(NetworkGroup(opener=None))
+        for folder, class_name in plain.items():
+            groups[-1].folders_by_class.setdefault(class_name, []).append(folder)
+        for group in groups:
+            subject = f"{group.opener} and the other bundles of its model"
+            with self._failing_alone(subject if group.opener else "The plain folders"):
                 self._measure_network(group)
 
     def write_report(self, out: Path) -> Path:
@@ -61,16 +78,23 @@ class Evaluator:
         results = Results(version("conceptmatch"), settings, self._classes, self.failures)
         return write_report(results, self._details, out)
 
+    def _load(self, folder: Path) -> StoredBundle:
+        return StoredBundle(self._sources[folder].load(), self._given.guests)
+
     def _measure_network(self, group: NetworkGroup) -> None:
-        engine = self._open_engine(StoredBundle(bundle.load(group.opener)))
-        head = build_head(engine.cut, engine.device)
+        if group.opener:
+            engine = self._open_engine(self._load(group.opener))
+        else:
+            engine = Engine(load_cut(self._model or Model()), self._hardware)
+        head = build_head(engine.cut, engine.device) if engine.network.has_head else None
         for class_name, folders in group.folders_by_class.items():
             with self._failing_alone(f"{class_name}, {engine.network.name}"):
                 self._measure_class(engine, head, folders)
 
-    def _measure_class(self, engine: Engine, head: Head, folders: list[Path]) -> None:
-        bundles = {folder: StoredBundle(bundle.load(folder)) for folder in folders}
-        evaluation = ClassEvaluation(self._given, engine, head, list(bundles.values()))
+    def _measure_class(self, engine: Engine, head: Head | None, folders: list[Path]) -> None:
+        bundles = {folder: self._load(folder) for folder in folders}
+        are_plain = all(stored.manifest.model == UNSTATED for stored in bundles.values())
+        evaluation = ClassEvaluation(self._given, engine, head, list(bundles.values()), are_plain)
         results = []
         for folder, stored in bundles.items():
             with self._failing_alone(folder):
@@ -87,7 +111,7 @@ class Evaluator:
         sheet = draw_sheet(stored.bundle, result)
         thresholds = stored.method.thresholds if stored.method else Thresholds()
         # Written last, so that a bundle that fails is left as it was.
-        if evaluation.photos.are_trusted_for(stored.manifest):
+        if not self._sources[folder].is_plain and evaluation.may_update(stored):
             add_importances(folder, embedded, result, self._given.warn)
         self._details[result.bundle] = BundleDetails(
             sheet, thresholds.min_coherence, thresholds.merge_above
@@ -120,7 +144,9 @@ class Evaluator:
     def _failing_alone(self, subject: Path | str) -> Iterator[None]:
         try:
             yield
-        except EXPECTED_ERRORS as error:
-            failure = printable(f"{subject}: {error}")
+        except Exception as error:
+            if not (message := expected_failure(error)):
+                raise
+            failure = printable(f"{subject}: {message}")
             self.failures.append(failure)
             self._listener.failed(failure)

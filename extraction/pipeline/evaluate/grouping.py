@@ -24,7 +24,7 @@ class BundleSummary:
 
 @dataclass(frozen=True, eq=False)
 class NetworkGroup:
-    opener: Path  # the bundle whose record opens the network
+    opener: Path | None  # the bundle whose record opens the network; None for plain folders
     folders_by_class: dict[str, list[Path]] = field(default_factory=dict)
 
 

@@ -4,6 +4,7 @@ from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.inference.head import Head
 from extraction.methods.interface import FitInput
+from extraction.methods.registry import code_checksum
 from extraction.metrics import faith
 from extraction.metrics.results import HeldOut
 from extraction.pipeline.evaluate.photos import ClassPhotos
@@ -21,7 +22,8 @@ def measure_held_out(
     directions = stored.directions(engine.cut.channels)
     if directions is None:
         raise ExtractionError("It needs a method's directions, and this bundle has none.")
-    seen = photos.seen_by(stored.manifest)
+    is_learnt = stored.method is None or stored.method.learns_directions
+    seen = photos.seen_by(stored.manifest) if is_learnt else set()
     held_out = [photo for photo in photos.all if photo not in seen][: settings.max_images]
 
     count = min(settings.max_images, max(faith.MIN_PHOTOS, len(photos.all) // HOLD_OUT_ONE_IN))
@@ -29,15 +31,23 @@ def measure_held_out(
     too_few_unseen = len(held_out) < min(count, faith.MIN_PHOTOS)
     refitted = False
     if too_few_unseen and len(remaining) >= MIN_PHOTOS and stored.method:
-        data = FitInput(engine, remaining, stored.negatives(), photos.class_index, stored.run.seed)
+        own_engine = engine.for_code(code_checksum(type(stored.method)))
+        data = FitInput(
+            own_engine, remaining, stored.negatives(), photos.class_index, stored.run.seed
+        )
         directions = stored.method.fit_directions(data)
+        assert directions is not None  # the bundle has some
         held_out = photos.all[:count]
         refitted = True
     if len(held_out) < 2:
+        if stored.method is None:
+            raise ExtractionError(
+                "The fit saw these photos. Give others, or the --method FILE.py:CLASS that made it."
+            )
         raise ExtractionError("The fit saw these photos, and there are too few to hold some out.")
 
     dictionary = open_dictionary(stored, engine, directions)
-    control = faith.with_random_directions(dictionary, settings.seed)
+    control = faith.with_random_directions(dictionary, engine.cut.is_signed, settings.seed)
     fitted, random = faith.faith_of(
         head, engine.activations(held_out), [dictionary, control], photos.class_index, settings.seed
     )

@@ -24,12 +24,16 @@ def add_importances(folder: Path, measured: Bundle, result: BundleResult, warn: 
         for measure, values in current.importances.items()
         if names <= values.keys()
     }
-    importances[result.measure] = {concept.name: concept.importance for concept in result.concepts}
-    fidelity = Fidelity(result.fidelity, result.faith, result.deletion.advantage)
+    additions = {name: measured.files[name] for name in [EMBEDDINGS] if name in measured.files}
+    if result.measure and result.deletion:
+        importances[result.measure] = {
+            concept.name: concept.importance for concept in result.concepts if concept.importance
+        }
+        fidelity = Fidelity(result.fidelity, result.faith, result.deletion.advantage)
+        additions[IMPORTANCES] = msgspec.json.format(msgspec.json.encode(importances))
+        additions[FIDELITY] = msgspec.json.format(msgspec.json.encode(fidelity))
     try:
-        write_whole(folder / IMPORTANCES, msgspec.json.format(msgspec.json.encode(importances)))
-        write_whole(folder / FIDELITY, msgspec.json.format(msgspec.json.encode(fidelity)))
-        if EMBEDDINGS in measured.files:
-            write_whole(folder / EMBEDDINGS, measured.files[EMBEDDINGS])
+        for name, content in additions.items():
+            write_whole(folder / name, content)
     except OSError as error:
         warn(f"The importances were not added to {folder}: {error.strerror}.")

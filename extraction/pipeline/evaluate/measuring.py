@@ -2,211 +2,159 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
+from msgspec.structs import replace
 
-from extraction.attribution.interface import Attributor
-from extraction.attribution.visual_tcav import Negatives, VisualTcav, read_negatives
 from extraction.bundle import Bundle, Concept
-from extraction.data.listing import source_name, subfolders
-from extraction.dictionaries.cosines import Vectors, unit_rows
+from extraction.data.listing import source_name
+from extraction.dictionaries.cosines import coherence
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.inference.head import Head
-from extraction.metrics import faith
-from extraction.metrics.deletion import c_deletion
-from extraction.metrics.machine_player import MachinePlayer
-from extraction.metrics.results import (
-    BundleResult,
-    ClassResult,
-    ConceptResult,
-    HeldOut,
-    Similarity,
-    estimate,
-)
-from extraction.pipeline.evaluate.held_out import measure_held_out
+from extraction.inference.workers import batched
+from extraction.metrics import players
+from extraction.metrics.questions import draw_questions
+from extraction.metrics.results import BundleResult, ClassResult, ConceptResult
+from extraction.pipeline.evaluate.fidelity import FidelityMeasures
+from extraction.pipeline.evaluate.inputs import EvaluationInput
 from extraction.pipeline.evaluate.photos import ClassPhotos
-from extraction.pipeline.stored.contents import StoredBundle, components_of
-from extraction.pipeline.stored.explainer import carried_negatives, open_attributor
+from extraction.pipeline.evaluate.similarity import similarity_of
+from extraction.pipeline.stored.contents import StoredBundle
 from extraction.pipeline.stored.network import class_index_of
-from extraction.progress import Warn
-from extraction.settings import Evaluation
 from extraction.shared.file_names import printable
+from extraction.shared.matching import PATCH_RANKS
 
-
-@dataclass(frozen=True)
-class EvaluationInput:
-    """What every class is measured with."""
-
-    photos: Path  # holds one folder for each class
-    negatives: Path | None
-    settings: Evaluation
-    player: MachinePlayer
-    warn: Warn
+TITLES = {"abc": "ABC", "ace": "ACE", "craft": "CRAFT", "ice": "ICE", "peaks": "Peaks"}
+NEEDS_LOGITS = "Importance, deletion and Faith are not measured."
+COHERENCE_SIDE = 128  # at which patches pass through the network, as ABC's do
 
 
 class ClassEvaluation:
     def __init__(
-        self, given: EvaluationInput, engine: Engine, head: Head, bundles: Sequence[StoredBundle]
+        self,
+        given: EvaluationInput,
+        engine: Engine,
+        head: Head | None,
+        bundles: Sequence[StoredBundle],
+        are_plain: bool,
     ) -> None:
+        """Plain folders, if there is nothing else, may be of a class that the network lacks."""
         self._given = given
-        self._settings = given.settings
         self._engine = engine
-        self._head = head
-        self._manifest = bundles[0].manifest
-        self._class_index = class_index_of(bundles[0], engine.network.labels)
+        self._class_name = bundles[0].manifest.class_name
         self._bundles_by_method: Counter[str] = Counter()
-        manifests = [stored.manifest for stored in bundles]
-        self.photos = ClassPhotos(
-            given.photos, manifests, self._class_index, engine, given.settings, given.warn
-        )
+        self._fidelity: FidelityMeasures | None = None
+        self._why_no_fidelity = ""
+        labels = engine.network.labels
+        is_unknown = are_plain and not labels.is_a_class(self._class_name)
+        self._class_index = None if is_unknown else class_index_of(bundles[0], labels)
+        if head is None:
+            self._why_no_fidelity = f"{engine.network.name} is an encoder, and gives no logits."
+        elif self._class_index is None:
+            self._why_no_fidelity = f"{self._class_name!r} is no class of {engine.network.name}."
+        elif given.photos is None:
+            self._why_no_fidelity = "They need --photos."
+        else:
+            manifests = [stored.manifest for stored in bundles]
+            photos = ClassPhotos(
+                given.photos, manifests, self._class_index, engine, given.settings, given.warn
+            )
+            self._fidelity = FidelityMeasures(given, engine, head, photos)
+
+    def may_update(self, stored: StoredBundle) -> bool:
+        return not self._fidelity or self._fidelity.photos.are_trusted_for(stored.manifest)
 
     def measure(self, stored: StoredBundle, folder: Path) -> tuple[BundleResult, Bundle]:
         """The result, and the bundle with the machine player's embeddings."""
-        notes = []
-        if self.photos.label_doubt:
-            notes.append(self.photos.label_doubt)
-        if not self.photos.are_trusted_for(stored.manifest):
-            notes.append("So the bundle is left as it was, without these importances.")
-        attributor = open_attributor(
-            stored,
-            self._engine,
-            self._head,
-            visual_tcav=self._settings.visual_tcav,
-            find_negatives=lambda: self._negatives(stored),
-            seed=self._settings.seed,
-        )
-        concepts, maps = self._rank(stored.bundle.concepts, attributor)
-        deletion = c_deletion(
-            self._engine,
-            self._head,
-            self.photos.sample,
-            maps,
-            self._class_index,
-            self._settings.seed,
-        )
-        held_out = self._held_out(stored, notes)
-        embedded, percent = self._play(stored.bundle, notes)
         result = BundleResult(
             bundle=printable(folder),
             method=stored.manifest.method,
             label=self._next_label(stored.manifest.method),
-            measure=attributor.measure,
-            concepts=concepts,
-            similarity=self._similarity(stored, attributor),
-            deletion=deletion,
-            held_out=held_out,
-            machine_player_percent=percent,
-            notes=notes,
+            concepts=[
+                ConceptResult(concept.name, self._coherence(stored, concept))
+                for concept in stored.bundle.concepts
+            ],
+            notes=self._notes(stored),
+        )
+        attributor = self._fidelity.attributor_of(stored) if self._fidelity else None
+        result, embedded = self._with_players(result, stored.bundle)
+        if self._fidelity and attributor:
+            result = self._fidelity.added_to(result, stored, attributor)
+        result = replace(
+            result,
+            similarity=similarity_of(stored, self._engine.cut.channels, attributor),
+            weighted_player_percent=players.weighted_percent(result.concepts),
+            unimportant_percent=players.unimportant_percent(result.concepts),
         )
         return result, embedded
 
     def result(self, bundles: list[BundleResult]) -> ClassResult:
+        photos = self._fidelity.photos if self._fidelity else None
         return ClassResult(
-            class_name=self._manifest.class_name,
+            class_name=self._class_name,
             class_index=self._class_index,
-            model=self._manifest.model,
-            layer=self._manifest.layer,
+            model=self._engine.network.name,
+            layer=self._engine.cut.layer.name,
             network=self._engine.fingerprint,
-            photos=[source_name(photo.path, self.photos.folder) for photo in self.photos.sample],
-            unseen_photos=self.photos.unseen_count,
+            photos=[source_name(photo.path, photos.folder) for photo in photos.sample]
+            if photos
+            else [],
+            unseen_photos=photos.unseen_count if photos else 0,
             bundles=bundles,
         )
 
-    def _rank(
-        self, concepts: Sequence[Concept], attributor: Attributor
-    ) -> tuple[list[ConceptResult], Tensor]:
-        """The concepts by falling importance, and their maps in that order: (n, concepts, h, w)."""
-        batches = [
-            attributor.attribute(batch, [self._class_index])
-            for batch in self._engine.activations(self.photos.sample)
-        ]
-        maps = torch.cat([batch.maps for batch in batches]).cpu()
-        local = torch.cat([batch.local[..., 0] for batch in batches]).cpu()
-        importance = torch.cat([batch.importance[..., 0] for batch in batches]).cpu()
-        order = importance.mean(0).argsort(descending=True, stable=True).tolist()
-        ranked = [
-            ConceptResult(
-                name=concepts[index].name,
-                coherence=concepts[index].coherence,
-                importance=estimate(importance[:, index].numpy()),
-                mean_attribution=float(local[:, index].mean()),
-            )
-            for index in order
-        ]
-        return ranked, maps[:, order]
+    def _notes(self, stored: StoredBundle) -> list[str]:
+        if self._fidelity is None:
+            return [f"{NEEDS_LOGITS} {self._why_no_fidelity}"]
+        notes = []
+        if self._fidelity.photos.label_doubt:
+            notes.append(self._fidelity.photos.label_doubt)
+        if not self.may_update(stored):
+            notes.append("So the bundle is left as it was, without these importances.")
+        return notes
 
-    def _held_out(self, stored: StoredBundle, notes: list[str]) -> HeldOut | None:
-        try:
-            held_out = measure_held_out(
-                stored, self.photos, self._engine, self._head, self._settings
-            )
-        except ExtractionError as error:
-            notes.append(f"No Faith score. {error}")
-            return None
-        if held_out.photos < faith.MIN_PHOTOS:
-            notes.append(f"Coherence, and so Faith, needs {faith.MIN_PHOTOS} held-out photos.")
-        if held_out.fitted.fidelity == 0:
-            notes.append(
-                "Fidelity is 0: the rebuilt logit errs by more than the photos add to the logit."
-            )
-        return held_out
+    def _coherence(self, stored: StoredBundle, concept: Concept) -> float | None:
+        """The bundle's own, or else that of its patches, each stretched to a square."""
+        if concept.coherence is not None or len(concept.patches) < 2:
+            return concept.coherence
+        engine = self._engine
+        side = engine.nearest_side(COHERENCE_SIDE)
+        batches = batched(stored.examples(concept, PATCH_RANKS), engine.trunk.batch_size)
+        vectors = engine.workers.map(
+            lambda batch: engine.pooled(
+                engine.normalise(np.stack([patch.view(side) for patch in batch]))
+            ),
+            batches,
+        )
+        return coherence(np.concatenate(list(vectors)))
 
-    def _play(self, bundle: Bundle, notes: list[str]) -> tuple[Bundle, float | None]:
-        """The bundle with its embeddings, and the machine player's score in percent."""
-        player, settings = self._given.player, self._settings
+    def _with_players(self, result: BundleResult, bundle: Bundle) -> tuple[BundleResult, Bundle]:
+        """With the players' scores, and the machine player's embeddings in the bundle."""
+        player, settings = self._given.player, self._given.settings
         try:
             bundle = player.with_embeddings(bundle)
-            return bundle, 100 * player.score(bundle, settings.questions, settings.seed)
+            rng = np.random.default_rng(settings.seed)
+            questions = draw_questions(bundle.manifest, settings.questions, rng)
         except ExtractionError as error:
-            notes.append(f"No machine player's score. {error}")
-            return bundle, None
+            notes = [*result.notes, f"No machine player's score. {error}"]
+            return replace(result, notes=notes), bundle
+        machine = players.play(questions, player.vectors(bundle))
+        colours = players.play(questions, players.colour_vectors(bundle))
+        scored = replace(
+            result,
+            concepts=[
+                replace(concept, machine_player_percent=machine.by_concept.get(place))
+                for place, concept in enumerate(result.concepts)
+            ],
+            machine_player_percent=machine.percent,
+            colour_player_percent=colours.percent,
+        )
+        return scored, bundle
 
     def _next_label(self, method: str) -> str:
         """`ICE`, then `ICE (2)`."""
         self._bundles_by_method[method] += 1
-        count = self._bundles_by_method[method]
-        return method.upper() if count == 1 else f"{method.upper()} ({count})"
-
-    def _similarity(self, stored: StoredBundle, attributor: Attributor) -> Similarity:
-        """Of the stored CAVs before any is dropped or merged, else of the vectors that explain."""
-        manifest, channels = stored.manifest, self._engine.cut.channels
-        every_concept = [*manifest.concepts, *manifest.dropped]
-        unmerged = [concept for concept in every_concept if len(concept.components) == 1]
-        if unmerged and (cavs := stored.cavs(channels)) is not None:
-            return _component_cosines("CAVs", unmerged, cavs)
-        if isinstance(attributor, VisualTcav):
-            return _cosines("CAVs", manifest.concepts, attributor.cavs.cpu().numpy())
-        directions = stored.directions(channels)
-        assert directions is not None  # the other explainers were opened on them
-        kind = f"{stored.dictionary.upper()} directions"
-        return _component_cosines(kind, manifest.concepts, directions)
-
-    def _negatives(self, stored: StoredBundle) -> Negatives:
-        """Those that were given, else the bundle's, else the other classes' photos."""
-        given, engine = self._given, self._engine
-        if given.negatives:
-            folders = [given.negatives]
-        elif carried := carried_negatives(stored, engine):
-            return carried
-        else:
-            siblings = [path for path in subfolders(given.photos) if path != self.photos.folder]
-            folders = engine.network.labels.folders_of_other_classes(self._class_index, siblings)
-        if not folders:
-            raise ExtractionError("Visual-TCAV needs unrelated photos; give --negatives.")
-        return read_negatives(engine, folders, self._settings.seed, given.warn, self.photos.all)
-
-
-def _component_cosines(kind: str, concepts: Sequence[Concept], rows: Vectors) -> Similarity:
-    ordered = sorted(concepts, key=lambda concept: concept.components)
-    return _cosines(kind, ordered, rows[components_of(ordered, len(rows))])
-
-
-def _cosines(kind: str, concepts: Sequence[Concept], vectors: Vectors) -> Similarity:
-    units = unit_rows(vectors).astype(np.float64)
-    names = [concept.name for concept in concepts]
-    return Similarity(kind, names, (units @ units.T).round(4).tolist())
+        count, title = self._bundles_by_method[method], TITLES.get(method, method)
+        return title if count == 1 else f"{title} ({count})"

@@ -23,6 +23,7 @@ def fit(
     *,
     negatives: str | Path | None = None,
     label: str | int | None = None,
+    name: str | None = None,
     max_images: int = Sampling.max_images,
     seed: int = Sampling.seed,
     device: str = Hardware.device,
@@ -32,7 +33,8 @@ def fit(
     """The concepts of the one class whose photos are in the folder `photos`.
 
     `label` names the class where the folder's name does not. ABC needs `negatives`, a folder of
-    unrelated photos. A module given as `model` is copied, not changed.
+    unrelated photos. `name` is what the bundle is called.
+    A module given as `model` is copied, not changed.
     """
     if isinstance(method, str):
         method = method_named(method)()
@@ -46,12 +48,13 @@ def fit(
         method=method,
         sampling=Sampling(max_images=max_images, seed=seed),
         negative_folders=(Path(os.path.abspath(negatives)),) if negatives else (),
+        given_name=name,
     )
     engine = Engine(cut, Hardware(device, precision, Path(cache) if cache else None))
     return Fit(request, engine, warnings.warn).run()
 
 
-def _class_index(labels: Labels, label: str | int) -> int:
+def _class_index(labels: Labels, label: str | int) -> int | None:
     if isinstance(label, int) and 0 <= label < len(labels.names):
         return label
     return labels.index_of(str(label))

@@ -1,5 +1,6 @@
 """One class and one method, from a folder of photos to a bundle."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -7,15 +8,18 @@ from pathlib import Path
 
 import msgspec
 
-from extraction.bundle import FORMAT, Bundle, Manifest
+from extraction.bundle import FORMAT, SLUG_PATTERN, Bundle, Manifest
 from extraction.data.cache import REVISION, digest
 from extraction.data.listing import shuffled_files, source_name
 from extraction.data.pictures import Photo
-from extraction.data.selection import select_enough
+from extraction.data.selection import select_enough, shared_bits
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
+from extraction.inference.precision import exact_float32
 from extraction.methods.interface import FitInput, Method
+from extraction.methods.registry import built_in_methods, code_checksum
 from extraction.pipeline.extract.packing import pack
+from extraction.pipeline.extract.result_check import check_result
 from extraction.pipeline.label_check import label_warning
 from extraction.pipeline.stored.contents import StoredBundle
 from extraction.progress import Warn
@@ -29,10 +33,26 @@ MIN_CANDIDATES_PER_PATCH = 4
 @dataclass(frozen=True)
 class FitRequest:
     folder: Path
-    class_index: int
+    class_index: int | None  # None with an encoder
     method: Method
     sampling: Sampling
     negative_folders: tuple[Path, ...]
+    given_name: str | None = None  # what its bundle is called, if not as its method
+
+    def __post_init__(self) -> None:
+        if self.given_name is None:
+            return
+        if not re.match(SLUG_PATTERN, self.given_name):
+            raise ExtractionError(
+                f"The name {self.given_name!r} must start with a lower-case letter, and hold at "
+                "most 40 such letters, digits and hyphens."
+            )
+        if self.given_name != self.method.name and self.given_name in built_in_methods():
+            raise ExtractionError(f"The name {self.given_name} is that of another method.")
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.method.name
 
 
 class Fit:
@@ -40,6 +60,7 @@ class Fit:
 
     def __init__(self, request: FitRequest, engine: Engine, warn: Warn) -> None:
         self._request = request
+        self._code = code_checksum(type(request.method))
         self._engine = engine
         self._warn = warn
         self._class_name = printable(request.folder.name)
@@ -58,7 +79,8 @@ class Fit:
         """Whether it agrees in all that is known before the run, which decides the rest."""
         manifest, method = stored.manifest, self._request.method
         return (
-            manifest.method == method.name
+            manifest.method == self._request.name
+            and manifest.algorithm == method.name
             and manifest.model == self._engine.network.name
             and manifest.layer == self._engine.cut.layer.name
             and manifest.class_name == self._class_name
@@ -68,6 +90,20 @@ class Fit:
             and stored.is_readable()
             and stored.explainer == method.explainer
         )
+
+    def differences_from(self, manifest: Manifest) -> str:
+        """How a bundle that this is to replace was made otherwise."""
+        record = self._run_record()
+        earlier, now = manifest.run.get("parameters"), record["parameters"]
+        if manifest.layer != self._engine.cut.layer.name:
+            return f"of layer {manifest.layer}"
+        if isinstance(earlier, dict) and isinstance(now, dict) and earlier != now:
+            changed = [f"{key} {value}" for key, value in earlier.items() if now.get(key) != value]
+            return f"made with {', '.join(changed) or 'other settings'}"
+        if manifest.photos != self._checksums:
+            return "made from other photos"
+        changed = [key for key in record if manifest.run.get(key) != record[key]]
+        return f"that differed in its {', '.join(changed)}" if changed else "that was damaged"
 
     def check_may_replace(self, manifest: Manifest) -> None:
         """Photos that the network doubts never take the place of a bundle of other photos."""
@@ -79,13 +115,18 @@ class Fit:
                 "If the label is right, delete that bundle or choose another --out."
             )
 
+    @exact_float32()
     def run(self) -> Bundle:
-        request, engine, method = self._request, self._engine, self._request.method
+        request, method = self._request, self._request.method
+        engine = self._engine.for_code(self._code)
         result = method.fit(
             FitInput(
                 engine, self.photos, self._negatives, request.class_index, request.sampling.seed
             )
         )
+        check_result(result, method.name, len(self.photos), engine)
+        for warning in result.warnings:
+            self._warn(warning)
         candidates = result.candidate_count or len(result.boxes)
         if candidates < MIN_CANDIDATES_PER_PATCH * method.patches:
             self._warn(
@@ -95,7 +136,7 @@ class Fit:
         packed = pack(result, self._sources, self._negatives, self._class_name, engine.side)
         manifest = Manifest(
             format=FORMAT,
-            method=method.name,
+            method=request.name,
             algorithm=method.name,
             dictionary=method.dictionary(engine.cut).name,
             explainer=method.explainer,
@@ -115,7 +156,7 @@ class Fit:
     def _run_record(self) -> dict[str, object]:
         """The manifest's `run`, passed through JSON so that it equals what is read back."""
         record = {
-            "parameters": self._request.method,
+            "parameters": self._request.method.recorded_settings(),
             **asdict(self._request.sampling),
             **msgspec.structs.asdict(self._engine.fingerprint),
             "negatives": len(self._negatives),
@@ -123,6 +164,12 @@ class Fit:
             "revision": REVISION,
             "versions": {library: version(library) for library in LIBRARIES},
         }
+        if not self._engine.network.has_head:
+            record["encoder"] = True
+        if self._code:
+            record["code_sha256"] = self._code
+        if bits := shared_bits(self.photos):
+            record["bits"] = bits
         return msgspec.json.decode(msgspec.json.encode(record), type=dict[str, object])
 
     def _select_negatives(self) -> list[Photo]:

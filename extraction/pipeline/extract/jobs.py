@@ -16,13 +16,14 @@ from extraction.methods.interface import Method
 from extraction.models.labels import Labels
 from extraction.models.network import Network
 from extraction.pipeline.extract.fitting import Fit, FitRequest
-from extraction.pipeline.failures import EXPECTED_ERRORS
+from extraction.pipeline.failures import expected_failure
 from extraction.pipeline.stored.contents import StoredBundle
 from extraction.progress import Warn
 from extraction.settings import Sampling
 from extraction.shared.file_names import printable
 
 logger = logging.getLogger(__name__)
+REPLACED = "This replaced a bundle"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Job:
 
     @property
     def title(self) -> str:
-        return f"{printable(self.request.folder.name)}, {self.request.method.name}"
+        return f"{printable(self.request.folder.name)}, {self.request.name}"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def plan(
     sampling: Sampling,
     classes: Sequence[str] | None = None,
     negatives: Path | None = None,
+    name: str | None = None,
 ) -> tuple[list[Job], list[Outcome]]:
     """A job for each class and method, and a failure for each folder that names no class."""
     labels = network.labels
@@ -63,10 +65,12 @@ def plan(
         except ExtractionError as error:
             failures.append(Outcome(printable(folder.name), str(error), failed=True))
             continue
-        others = [negatives] if negatives else labels.folders_of_other_classes(index, folders)
+        others = (
+            [negatives] if negatives else labels.folders_of_other_classes(folder, index, folders)
+        )
         for method in methods:
-            request = FitRequest(folder, index, method, sampling, tuple(others))
-            jobs.append(Job(request, model_folder / folder.name / method.name))
+            request = FitRequest(folder, index, method, sampling, tuple(others), name)
+            jobs.append(Job(request, model_folder / folder.name / request.name))
     return jobs, failures
 
 
@@ -74,9 +78,9 @@ def run(job: Job, engine: Engine) -> Outcome:
     warnings: list[str] = []
     try:
         return Outcome(job.title, _write_bundle(job, engine, warnings.append), warnings=warnings)
-    except EXPECTED_ERRORS as error:
-        return Outcome(job.title, str(error), failed=True, warnings=warnings)
     except Exception as error:
+        if message := expected_failure(error):
+            return Outcome(job.title, message, failed=True, warnings=warnings)
         logger.exception("%s failed unexpectedly", job.title)
         return Outcome(job.title, repr(error), failed=True, warnings=warnings)
 
@@ -92,6 +96,10 @@ def _write_bundle(job: Job, engine: Engine, warn: Warn) -> str:
     result = fit.run()
     action = "replaced" if job.destination.exists() else "wrote"
     result.save(job.destination)
+    if existing:
+        warn(
+            f"{REPLACED} {fit.differences_from(existing.manifest)}. --name keeps two side by side."
+        )
     return (
         f"{len(result.concepts)} concepts from {len(fit.photos)} photos in "
         f"{time.perf_counter() - start:.0f} s; {action} {printable(job.destination)}"

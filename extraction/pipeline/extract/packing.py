@@ -1,6 +1,5 @@
 """Turning a method's result into a bundle's concepts and files."""
 
-import io
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +12,8 @@ import torch
 from msgspec.structs import asdict
 from PIL import Image
 
-from extraction.bundle import ARRAYS, Box, Concept, DroppedConcept, Patch
-from extraction.data.decoding import decode
+from extraction.bundle import ARRAYS, Concept, DroppedConcept, Patch
+from extraction.data.cutouts import Cutout, cut_patches, jpeg
 from extraction.data.heat_maps import overlay
 from extraction.data.pictures import Photo
 from extraction.dictionaries.cosines import Vectors
@@ -47,7 +46,10 @@ def pack(
     concepts = [packer.add_concept(concept) for concept in result.concepts]
     dropped = [packer.add_rejected(rejected) for rejected in result.rejected]
     kept = [packer.add_negative(*numbered) for numbered in enumerate(negatives[:NEGATIVES_KEPT])]
-    return Packed(concepts, dropped, kept, {ARRAYS: _arrays_file(result), **packer.draw_images()})
+    arrays = arrays_file(
+        directions=result.directions, cavs=result.cavs, negative_mean=result.negative_mean
+    )
+    return Packed(concepts, dropped, kept, {ARRAYS: arrays, **packer.draw_images()})
 
 
 class _Packer:
@@ -61,7 +63,7 @@ class _Packer:
         self._photos = list(sources)
         self._class_name = class_name
         self._side = side
-        self._patch_boxes: defaultdict[Photo, dict[str, Box]] = defaultdict(dict)
+        self._patch_boxes: defaultdict[Photo, dict[str, Cutout]] = defaultdict(dict)
         self._drawings: list[Callable[[], Files]] = []
 
     def add_concept(self, concept: FittedConcept) -> Concept:
@@ -89,11 +91,11 @@ class _Packer:
 
     def add_negative(self, number: int, photo: Photo) -> str:
         file = f"negatives/{number:03d}.jpg"
-        self._drawings.append(lambda: {file: _jpeg(Image.fromarray(photo.view(self._side)))})
+        self._drawings.append(lambda: {file: jpeg(Image.fromarray(photo.view(self._side)))})
         return file
 
     def draw_images(self) -> Files:
-        cuts = [partial(_cut_patches, photo, boxes) for photo, boxes in self._patch_boxes.items()]
+        cuts = [partial(cut_patches, photo, boxes) for photo, boxes in self._patch_boxes.items()]
         drawings = [*self._drawings, *cuts]
         files = {}
         with ThreadPoolExecutor(min(MAX_DECODERS, torch.get_num_threads())) as pool:
@@ -104,30 +106,30 @@ class _Packer:
 
     def _name(self, concept: FittedConcept) -> str:
         """Cut short to stay within the format's 200 characters."""
-        components = "+".join(str(component) for component in concept.components[:30])
+        numbers = concept.components[:30] if concept.number is None else [concept.number]
+        components = "+".join(map(str, numbers))
         return f"{self._class_name[:100]}_{components}"
 
     def _add_patch(self, index: int, score: float) -> Patch:
         photo = self._photos[self._result.photo_indices[index]]
         file = f"patches/{index:05d}.jpg"
-        box = photo.source_box(self._result.boxes[index], self._side)
-        self._patch_boxes[photo][file] = box
+        in_view = self._result.boxes[index]
+        box = photo.source_box(in_view, self._side)
+        mask = None
+        if self._result.mask_of:
+            mask = Image.fromarray(self._result.mask_of(index)).crop(tuple(in_view))
+        self._patch_boxes[photo][file] = Cutout(box, mask)
         return Patch(file, self._sources[photo], box, round(score, 6))
 
     def _add_prototype(self, index: int, heat: Vectors) -> str:
         photo = self._photos[self._result.photo_indices[index]]
         file = f"prototypes/{index:05d}.jpg"
         level = self._result.heat_level
-        self._drawings.append(lambda: {file: _jpeg(overlay(photo.view(self._side), heat, level))})
+        self._drawings.append(lambda: {file: jpeg(overlay(photo.view(self._side), heat, level))})
         return file
 
 
-def _arrays_file(result: FitResult) -> bytes:
-    offered = {
-        "directions": result.directions,
-        "cavs": result.cavs,
-        "negative_mean": result.negative_mean,
-    }
+def arrays_file(**offered: Vectors | None) -> bytes:
     arrays = {}
     for name, array in offered.items():
         if array is not None:
@@ -136,15 +138,3 @@ def _arrays_file(result: FitResult) -> bytes:
             # safetensors writes an array's memory as it lies, so a transposed one would be garbled.
             arrays[name] = np.ascontiguousarray(array, np.float32)
     return safetensors.numpy.save(arrays)
-
-
-def _cut_patches(photo: Photo, boxes: dict[str, Box]) -> Files:
-    image = decode(photo.path)
-    image.info.clear()  # a photo's comment must not travel with its patches
-    return {file: _jpeg(image.crop(box)) for file, box in boxes.items()}
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=95, subsampling=0)
-    return buffer.getvalue()

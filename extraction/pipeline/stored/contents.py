@@ -1,7 +1,7 @@
 """What a bundle records of how it was made. A bundle from another tool may record none of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import msgspec
@@ -16,14 +16,14 @@ from extraction.dictionaries.cosines import Vectors
 from extraction.dictionaries.nmf import Nmf
 from extraction.errors import ExtractionError
 from extraction.methods.interface import Method
-from extraction.methods.registry import all_methods
+from extraction.methods.registry import built_in_methods, installed_method
 from extraction.shared.measures import VISUAL_TCAV
 
 
 class RecordedInput(Struct, frozen=True):
     side: int | None = None
-    mean: tuple[float, float, float] | None = None
-    std: tuple[float, float, float] | None = None
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
 
 
 class RecordedRun(Struct, frozen=True):
@@ -35,11 +35,14 @@ class RecordedRun(Struct, frozen=True):
     precision: str | None = None
     seed: int = 0
     parameters: dict[str, object] | None = None  # the method's settings
+    encoder: bool = False
+    bits: int | None = None  # that its 16-bit photos used
 
 
 @dataclass(frozen=True, eq=False)
 class StoredBundle:
     bundle: Bundle
+    guests: Mapping[str, type[Method]] = field(default_factory=dict)  # that the user has named
 
     @property
     def manifest(self) -> Manifest:
@@ -59,7 +62,9 @@ class StoredBundle:
         if kind is None or self.run.parameters is None:
             return None
         try:
-            return msgspec.convert(self.run.parameters, kind)
+            return msgspec.convert(
+                self.run.parameters, kind, dec_hook=lambda path, text: path(text)
+            )
         except (msgspec.ValidationError, ExtractionError):  # another tool's, under the same name
             return None
 
@@ -97,7 +102,11 @@ class StoredBundle:
     def is_readable(self) -> bool:
         """False where a crash has left a file empty or the arrays cut short."""
         try:
-            return all(self.bundle.files.values()) and "directions" in self._arrays
+            return (
+                all(self.bundle.files.values())
+                and ARRAYS in self.bundle.files
+                and self._arrays is not None
+            )
         except ExtractionError:
             return False
 
@@ -106,12 +115,14 @@ class StoredBundle:
 
     def _method_kind(self) -> type[Method] | None:
         """A bundle that records no algorithm may have been renamed, so its settings decide."""
-        methods = all_methods()
-        if self.manifest.algorithm is not UNSET:
-            return methods.get(self.manifest.algorithm)
+        if (algorithm := self.manifest.algorithm) is not UNSET:
+            return self.guests.get(algorithm) or installed_method(algorithm)
+        methods = built_in_methods()
         recorded = set(self.run.parameters or ())
         matching = [
-            kind for kind in methods.values() if {field.name for field in fields(kind)} == recorded
+            kind
+            for kind in methods.values()
+            if {setting.name for setting in fields(kind)} == recorded
         ]
         named = methods.get(self.manifest.method)
         return matching[0] if matching and named not in matching else named

@@ -10,7 +10,9 @@ from extraction.attribution.visual_tcav import MAX_EXAMPLES, Negatives, calibrat
 from extraction.attribution.weights import Weights
 from extraction.dictionaries.cosines import Vectors
 from extraction.dictionaries.interface import Dictionary
+from extraction.dictionaries.k_means import NearestCentre
 from extraction.dictionaries.nmf import Nmf
+from extraction.dictionaries.semi_nmf import SemiNmf
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.inference.head import Head
@@ -18,7 +20,9 @@ from extraction.pipeline.stored.contents import StoredBundle, components_of
 from extraction.shared.measures import MEASURES, SOBOL, VISUAL_TCAV
 
 # Those that serve a bundle even where its method is not installed.
-COMMON_DICTIONARIES: dict[str, type[Dictionary]] = {Nmf.name: Nmf}
+COMMON_DICTIONARIES: dict[str, type[Dictionary]] = {
+    kind.name: kind for kind in (Nmf, SemiNmf, NearestCentre)
+}
 
 
 def open_dictionary(stored: StoredBundle, engine: Engine, directions: Vectors) -> Dictionary:
@@ -30,7 +34,8 @@ def open_dictionary(stored: StoredBundle, engine: Engine, directions: Vectors) -
     name = stored.dictionary
     if name not in kinds:
         raise ExtractionError(
-            f"The bundle encodes with the dictionary {name!r}, and no installed method has that."
+            f"The bundle encodes with the dictionary {name!r}, and no installed method has that. "
+            "Give the --method FILE.py:CLASS that `extract` had."
         )
     return kinds[name](torch.from_numpy(directions).to(engine.device).T)
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from extraction.errors import ExtractionError
 from extraction.inference.engine import Engine
 from extraction.models.labels import Labels
-from extraction.models.loading import cut_network, load_network
+from extraction.models.layer_choice import cut_network
+from extraction.models.loading import load_network
 from extraction.models.sources import is_published
 from extraction.pipeline.stored.contents import StoredBundle
 from extraction.settings import Hardware, Model
@@ -35,6 +36,7 @@ def open_engine(stored: StoredBundle, given: Model | None, hardware: Hardware) -
             input_size=run.input.side or model.input_size,
             mean=run.input.mean or model.mean,
             std=run.input.std or model.std,
+            encoder=model.encoder or run.encoder,
         )
     )
     if run.weights_sha256 not in (None, network.weights_checksum):
@@ -46,9 +48,9 @@ def open_engine(stored: StoredBundle, given: Model | None, hardware: Hardware) -
     return Engine(cut_network(network, manifest.layer), hardware)
 
 
-def class_index_of(stored: StoredBundle, labels: Labels) -> int:
+def class_index_of(stored: StoredBundle, labels: Labels) -> int | None:
     manifest = stored.manifest
-    if manifest.class_index is None:
+    if manifest.class_index is None or not labels.names:
         return labels.index_of(manifest.class_name)
     if manifest.class_index >= len(labels.names):
         raise ExtractionError(f"The network has no class {manifest.class_index}.")

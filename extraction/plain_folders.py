@@ -11,12 +11,18 @@ from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
-from django.utils.text import slugify
 
-from extraction.bundle import FORMAT, MAX_BUNDLE_BYTES, SLUG_PATTERN, Bundle, BundleError, Manifest
+from extraction.bundle import (
+    FORMAT,
+    MAX_BUNDLE_BYTES,
+    SLUG_PATTERN,
+    UNSTATED,
+    Bundle,
+    BundleError,
+    Manifest,
+)
 from extraction.shared.file_names import is_litter, printable
 from extraction.shared.matching import PATCH_RANKS
-from studyapp.design.material import UNSTATED
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 LAYOUT = "method/class/concept/*.jpg"
@@ -96,7 +102,7 @@ def _layout_error(root: Path, *examples: Path) -> BundleError:
 
 def read_class(folder: Path, concepts: dict[Path, list[Path]]) -> Bundle:
     """A concept's images count as best first in the order of their names."""
-    method = slugify(_text(folder.parent.name)).replace("_", "-")
+    method = _slug(_text(folder.parent.name))
     if not re.match(SLUG_PATTERN, method):
         raise BundleError(
             f"Rename the folder {_text(folder.parent.name)}: a method's name starts with a Latin "
@@ -131,6 +137,11 @@ def read_class(folder: Path, concepts: dict[Path, list[Path]]) -> Bundle:
             f"{_text(folder.parent.name)}/{_text(folder.name)} cannot be used. It may hold 1,000 "
             "concepts, and names have at most 200 characters, on one line and all different."
         ) from error
+
+
+def _slug(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain)).strip("-_").replace("_", "-")
 
 
 def _files(root: Path, bundles: Collection[Path]) -> Iterator[Path]:
