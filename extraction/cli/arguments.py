@@ -17,7 +17,7 @@ from extraction.settings import FIGURE_FORMATS, PRECISIONS, Evaluation, Sampling
 DEFAULT_METHODS = ["abc", "craft"]
 
 
-def build_parser(argv: Sequence[str]) -> ArgumentParser:
+def build_parser(argv: Sequence[str] = ()) -> ArgumentParser:
     parser = ArgumentParser(
         prog="python -m extraction", description="Extract visual concepts from image classifiers."
     )

@@ -52,7 +52,9 @@ def add_method_options(parser: ArgumentParser, sources: Sequence[str]) -> None:
 
 
 def methods_of(arguments: Namespace) -> list[Method]:
-    return [_build(name, kind, arguments) for name, kind in kinds_of(arguments.method).items()]
+    return [
+        _build(name, kind, arguments) for name, kind in sorted(kinds_of(arguments.method).items())
+    ]
 
 
 def kinds_of(sources: Sequence[str]) -> dict[str, type[Method]]:

@@ -1,29 +1,14 @@
-"""k-means, and the dictionary that gives each vector to one centre."""
+"""k-means, with the same result on any number of cores."""
 
 import warnings
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
-from torch import Tensor
-from torch.nn.functional import normalize
 
 from extraction.dictionaries.cosines import Vectors
-from extraction.dictionaries.interface import Dictionary
 
 STARTS = 3
-
-
-class NearestCentre(Dictionary):
-    name = "nearest-centre"
-
-    def encode(self, vectors: Tensor) -> Tensor:
-        """Each vector's projection on the direction that is nearest in angle, and 0 elsewhere."""
-        projections = vectors @ normalize(self.directions, dim=0)
-        is_nearest = projections == projections.amax(1, keepdim=True)
-        lengths = self.directions.norm(dim=0).clamp(min=1e-30)
-        return torch.where(is_nearest, projections.relu() / lengths, 0)
 
 
 def k_means(vectors: Vectors, count: int, seed: int) -> tuple[NDArray[np.intp], Vectors]:

@@ -73,7 +73,7 @@ def _embed_by_shape(engine: Engine, photos: Sequence[_BoxedPhoto], shape_of: Sha
     batches = [
         (shape, batch)
         for shape, indices in indices_by_shape.items()
-        for batch in batched(indices, engine.trunk.batch_size)
+        for batch in batched(indices, engine.trunk.batch_size_for(shape))
     ]
     vectors = np.empty((len(crops), engine.cut.channels), np.float32)
     results = track(engine.workers.map(embed, batches), "patches", len(batches), unit="batch")

@@ -36,7 +36,11 @@ def fast_trunk(cut: Cut, device: torch.device, dtype: torch.dtype) -> nn.Module:
         trunk = _rewrite(cut)
     except Exception as error:
         # Tracing runs the user's code on stand-ins for tensors, which can fail in any way.
-        logger.warning("%s cannot be traced, so it runs unfused: %s", cut.network.name, error)
+        logger.warning(
+            "%s cannot be traced, so it runs unfused: %s",
+            cut.network.name,
+            str(error).partition("\n")[0][:200],
+        )
         plain = UpToLayer(copy.deepcopy(cut.network.module), cut.layer).to(device, dtype)
         return nn.Sequential(_Cast(dtype, torch.contiguous_format), plain)
     stem = _stem_of(trunk)

@@ -16,6 +16,7 @@ Images = Tensor | Sequence[Tensor]  # each (3 or 1, h, w), normalised and on the
 Shape = tuple[int, int]  # height and width
 
 CPU_BATCH = 4  # larger batches fall out of a core's cache
+SMALL_AREA, SMALL_BATCH = 96 * 96, 16  # with fewer such images, reading the weights takes longest
 GPU_BATCH = 32  # batches are padded, and most of ABC's patch shapes have few patches
 
 
@@ -24,12 +25,16 @@ class Trunk:
         self._cut = cut
         self._device = device
         self._batches = Batches(CPU_BATCH if device.type == "cpu" else GPU_BATCH)
+        self._small_batches = Batches(SMALL_BATCH if device.type == "cpu" else GPU_BATCH)
         with torch.inference_mode(False):
             self._module = fast_trunk(cut, device, dtype)
 
     @property
     def batch_size(self) -> int:
         return self._batches.size
+
+    def batch_size_for(self, shape: Shape) -> int:
+        return self._batches_for(shape).size
 
     def activations(self, images: Images) -> Activations:
         """g of each image."""
@@ -43,6 +48,10 @@ class Trunk:
 
         return self._run(images, shape, pool).grid.flatten(1)
 
+    def _batches_for(self, shape: Shape | None) -> Batches:
+        is_small = shape is not None and shape[0] * shape[1] <= SMALL_AREA
+        return self._small_batches if is_small else self._batches
+
     def _run(
         self, images: Images, shape: Shape | None, reduce: Callable[[Activations], Activations]
     ) -> Activations:
@@ -51,7 +60,7 @@ class Trunk:
             return reduce(batch), batch.grid.min()
 
         with torch.inference_mode():
-            batches, minima = zip(*self._batches.map(forward, len(images)), strict=True)
+            batches, minima = zip(*self._batches_for(shape).map(forward, len(images)), strict=True)
             self._check(float(torch.stack(minima).min()))
             return Activations.concatenate(batches)
 

@@ -35,6 +35,11 @@ class Workers:
             return self.on_host(function, items)
         return map(function, items)
 
+    def on_one_thread(self, function: Callable[[], R]) -> R:
+        """For work on the host whose sums must not depend on the number of cores."""
+        [result] = self.on_host(lambda work: work(), [function])
+        return result
+
     def on_host(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """The same, for a `function` that leaves any GPU alone."""
         if getattr(_this_thread, "is_worker", False):

@@ -135,7 +135,7 @@ def is_common(photo_indices: NDArray[np.intp], photo_count: int) -> bool:
 
 def _box_round(mask: Mask) -> tuple[int, int, int, int]:
     rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-    return columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+    return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
 
 
 def _alone_on_grey(view: View, mask: Mask) -> View:

@@ -83,8 +83,7 @@ class Method(ABC):
         """For the bundle. `extract` leaves a bundle alone for as long as these are equal."""
         return asdict(self)
 
-    @property
-    def thresholds(self) -> Thresholds:
+    def thresholds(self, is_signed: bool) -> Thresholds:
         return Thresholds()
 
 

@@ -27,24 +27,35 @@ class Peaks(Method):
         require_range("The crop size", self.crop, 8, 224)
 
     def fit(self, data: FitInput) -> FitResult:
+        from extraction.dictionaries.refitting import refit
         from extraction.methods.steps.peak_crops import maps_of, peak_crops
         from extraction.methods.steps.second_look import CROPS_PER_PATCH, SecondLook
 
-        engine = data.engine
-        [factors] = data.factorize(data.positions(POSITIONS), [self.concepts + self.spare])
-        dictionary = self.dictionary(engine.cut)(factors.directions.to(engine.device))
-        maps = maps_of(engine, data.photos, dictionary)
+        engine, kind = data.engine, self.dictionary(data.engine.cut)
+        positions = data.positions(POSITIONS)
+        [factors] = data.factorize(positions, [self.concepts + self.spare])
+        maps = maps_of(engine, data.photos, kind(factors.directions.to(engine.device)))
         crops = peak_crops(engine, data.photos, maps, CROPS_PER_PATCH * self.patches, self.crop)
         look = SecondLook(crops, self.patches)
-        candidates = look.directions_with_crops()
-        if len(candidates) < self.concepts:
-            raise ExtractionError(
-                f"These photos hold fewer than {self.concepts} concepts; lower --peaks-concepts."
-            )
-        kept = look.most_distinct(candidates, self.concepts)
+        kept = look.most_distinct(self._enough(look.directions_with_crops()), self.concepts)
+
+        # The kept directions take over what the spare ones explained, and so their maps change.
+        directions = engine.workers.on_one_thread(
+            lambda: refit(positions, factors.directions[:, kept], engine.cut.is_signed)
+        )
+        final_maps = maps_of(engine, data.photos, kind(directions.to(engine.device)))
+        crops = crops.where_still_firing(kept, final_maps, engine.side)
+        look = SecondLook(crops, self.patches)
         return FitResult(
-            concepts=look.concepts(kept),
-            directions=factors.direction_rows()[kept],
+            concepts=look.concepts(self._enough(look.directions_with_crops())),
+            directions=directions.T.numpy(),
             photo_indices=crops.photo_indices,
             boxes=crops.boxes,
         )
+
+    def _enough(self, directions: list[int]) -> list[int]:
+        if len(directions) < self.concepts:
+            raise ExtractionError(
+                f"These photos hold fewer than {self.concepts} concepts; lower --peaks-concepts."
+            )
+        return directions

@@ -63,8 +63,8 @@ def read_weight_sets(path: Path) -> dict[str, Weights]:
         sets = dict(_weight_sets(_load(path), ()))
     except Exception as error:
         # torch's own message advises running the file's code.
-        reason = re.search(r"WeightsUnpickler error:\s*(.*)|Trying to load .*", str(error))
-        cause = reason[0] if reason else str(error).partition("\n")[0]
+        reason = re.search(r"(Unsupported|Trying to|Can only) .*", str(error))
+        cause = reason[0].partition(". ")[0] if reason else str(error).partition("\n")[0]
         raise ExtractionError(f"{path} cannot be read as a checkpoint: {cause[:200]}") from error
     if not sets:
         raise ExtractionError(f"{path} holds no weights.")

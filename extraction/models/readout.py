@@ -92,7 +92,7 @@ def find_readout(output: object, record: PassRecord, label_count: int | None) ->
     names = [name for name in names if name not in read_further] or names
 
     logits = [readouts[name].logits_in(output, record) for name in names]
-    if not all(_are_close(other, logits[0]) for other in logits):
+    if not all(_are_close(other, logits[0]) for other in logits[1:]):
         listed = ", ".join(f"{name} ({candidates[name].shape[1]} numbers)" for name in names)
         raise ExtractionError(
             f"The network returns {listed}, and any of them may be its logits; "

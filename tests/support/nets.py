@@ -111,4 +111,4 @@ def head_of(engine):
 def random_activations(engine, count=3):
     """Images of noise, and their activations."""
     images = torch.randn(count, 3, engine.side, engine.side)
-    return images, engine.trunk.activations(images.to(engine.device), count)
+    return images, engine.trunk.activations(images.to(engine.device))

@@ -8,12 +8,19 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
+from timm.models.vision_transformer import VisionTransformer
 from torch import nn
 
 from extraction import bundle, cli
 
 SIDE, SQUARE = 96, 24
 CLASSES = ("apple", "leaf", "sea")  # rewarded for red, green and blue
+
+SMALL_SETTINGS = (
+    *("--ranks", 3, 3, "--craft-rank", 3, "--ice-rank", 3, "--craft-crop", 16),
+    *("--peaks-concepts", 3, "--peaks-spare", 1, "--peaks-crop", 40),
+    *("--channels-count", 3, "--random-concepts", 3, "--ace-photos", 16, "--ace-clusters", 20),
+)
 
 
 class Colours(nn.Module):
@@ -34,6 +41,17 @@ class Colours(nn.Module):
 
 def bent():
     return Colours(hidden=True)
+
+
+def transformer():
+    """A small ViT with seeded weights, whose head reads the class token."""
+    torch.manual_seed(0)
+    options = {"embed_dim": 12, "depth": 2, "num_heads": 2, "num_classes": 3}
+    network = VisionTransformer(SIDE, SQUARE, **options)
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear):
+            nn.init.normal_(layer.weight, std=0.2)
+    return network
 
 
 def photo(rng, strengths):
@@ -84,10 +102,16 @@ class World:
         return cli.main(list(map(str, [*arguments, *options])))
 
     def extract(self, out, *more):
-        ranks = ("--ranks", 3, 3, "--craft-rank", 3, "--ice-rank", 3, "--craft-crop", 16)
         chosen = ("--classes", "apple", "--method", "abc", "craft", "ice", "--patches", 12)
-        assert not self.run("extract", self.folder / "photos", "--out", out, *ranks, *chosen, *more)
+        assert not self.run(
+            "extract", self.folder / "photos", "--out", out, *SMALL_SETTINGS, *chosen, *more
+        )
         return out / "net" / "apple"
+
+    def directions_file(self):
+        """The channels of red, of green and of blue, as three directions."""
+        np.save(self.folder / "colours.npy", np.eye(3)[:, np.arange(12) % 3])
+        return self.folder / "colours.npy"
 
     def evaluate(self, bundles, out, *more, status=0):
         options = ("--photos", self.folder / "photos", "--out", out, "--questions", 20)

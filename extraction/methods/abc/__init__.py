@@ -71,6 +71,9 @@ class Abc(Method):
         unrefined, _ = fit_best_rank(self, data)
         return unrefined.directions
 
-    @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds(self.min_coherence, self.merge_above)
+    def thresholds(self, is_signed: bool) -> Thresholds:
+        return Thresholds(self.lowest_coherence(is_signed), self.merge_above)
+
+    def lowest_coherence(self, is_signed: bool) -> float:
+        """The same place in the range of cosines, which for signed vectors starts at -1, not 0."""
+        return 2 * self.min_coherence - 1 if is_signed else self.min_coherence

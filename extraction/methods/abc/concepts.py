@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 def find_concepts(settings: Abc, data: FitInput) -> FitResult:
     unrefined, vectors = fit_best_rank(settings, data)
     negative_mean = mean_vector(data.engine, data.negatives)
-    concepts, rejected = refine(unrefined.concepts, vectors, negative_mean, settings)
+    concepts, rejected = refine(
+        unrefined.concepts, vectors, negative_mean, settings, data.engine.cut.is_signed
+    )
     return replace(
         unrefined,
         concepts=concepts,
@@ -58,12 +60,17 @@ def fit_best_rank(settings: Abc, data: FitInput) -> tuple[FitResult, Vectors]:
 
 
 def refine(
-    candidates: list[FittedConcept], vectors: Vectors, negative_mean: Vectors, settings: Abc
+    candidates: list[FittedConcept],
+    vectors: Vectors,
+    negative_mean: Vectors,
+    settings: Abc,
+    is_signed: bool = False,
 ) -> tuple[list[FittedConcept], list[RejectedConcept]]:
     """Drop the incoherent concepts, then merge those whose CAVs are alike."""
+    lowest = settings.lowest_coherence(is_signed)
     coherent, rejected = [], []
     for concept in candidates:
-        if concept.coherence >= settings.min_coherence:
+        if concept.coherence >= lowest:
             coherent.append(concept)
         else:
             rejected.append(RejectedConcept(concept, "incoherent"))
@@ -71,7 +78,7 @@ def refine(
         raise ExtractionError(
             f"No concept survived: the most coherent of {len(candidates)} reaches "
             f"{max(concept.coherence for concept in candidates):.2f}, under the threshold of "
-            f"{settings.min_coherence}. Use more photos, or lower --patches or --min-coherence."
+            f"{lowest:g}. Use more photos, or lower --patches or --min-coherence."
         )
     cavs = unit_rows(_cavs(coherent, vectors, negative_mean))
     group_count, group_of = connected_components(cavs @ cavs.T > settings.merge_above)

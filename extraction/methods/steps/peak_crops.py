@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from extraction.data.heat_maps import upsample
 from extraction.data.pictures import Photo
 from extraction.dictionaries.cosines import Vectors, coherence
 from extraction.dictionaries.interface import Dictionary
@@ -35,6 +36,28 @@ class Crops:
 
     def of(self, direction: int) -> NDArray[np.intp]:
         return np.flatnonzero(self.directions == direction)
+
+    def where_still_firing(self, directions: Sequence[int], maps: Tensor, side: int) -> "Crops":
+        """The crops of these directions, numbered anew, in which their new `maps` fire.
+
+        A map fires where it reaches half its peak in that photo.
+        """
+        kept, numbers = [], []
+        for number, direction in enumerate(directions):
+            crops = self.of(direction)
+            large = upsample(maps[self.photo_indices[crops], number], side // 4).numpy()
+            for crop, heat in zip(crops, large, strict=True):
+                left, top, right, bottom = self.boxes[crop] // 4
+                if heat[top : bottom + 1, left : right + 1].max(initial=0) > heat.max() / 2:
+                    kept.append(crop)
+                    numbers.append(number)
+        return Crops(
+            np.array(numbers, np.intp),
+            self.photo_indices[kept],
+            self.boxes[kept],
+            self.peaks[kept],
+            self.vectors[kept],
+        )
 
     def concept(self, component: int, patches: NDArray[np.intp], scores: Vectors) -> FittedConcept:
         return FittedConcept((component,), patches, scores, coherence(self.vectors[patches]))

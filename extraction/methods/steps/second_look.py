@@ -40,7 +40,7 @@ class SecondLook:
         candidates = [self._crops.of(direction) for direction in directions]
         chosen = candidates
         for _ in range(ROUNDS):
-            likeness = self._vectors @ unit_rows(self._means(chosen)).T
+            likeness = self._likeness(unit_rows(self._means(chosen)))
             scores = [_lead(likeness[crops], place) for place, crops in enumerate(candidates)]
             best = [best_first(values, self._patches) for values in scores]
             chosen = [crops[indices] for crops, indices in zip(candidates, best, strict=True)]
@@ -52,7 +52,7 @@ class SecondLook:
     def most_distinct(self, directions: Sequence[int], count: int) -> list[int]:
         """Drops the direction that is most often confused with the others, until `count` are left."""
         chosen = [concept.patches for concept in self.concepts(directions)]
-        likeness = self._vectors @ self._means(chosen).T
+        likeness = self._likeness(self._means(chosen))
         confusion = np.array(
             [
                 expit(SHARPNESS * (likeness[crops] - likeness[crops, place, None])).mean(0)
@@ -64,6 +64,11 @@ class SecondLook:
         while len(kept) > count:
             kept.pop(int(confusion[np.ix_(kept, kept)].sum(1).argmax()))
         return [directions[place] for place in kept]
+
+    def _likeness(self, means: Vectors) -> Vectors:
+        """(crops, concepts). Not by BLAS, whose rounding depends on the number of cores."""
+        likeness: Vectors = np.einsum("nd,rd->nr", self._vectors, means)
+        return likeness
 
     def _means(self, groups: Sequence[NDArray[np.intp]]) -> Vectors:
         return np.stack([self._vectors[crops].mean(0) for crops in groups])

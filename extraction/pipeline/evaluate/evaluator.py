@@ -109,7 +109,9 @@ class Evaluator:
         result, embedded = evaluation.measure(stored, folder)
         # Drawn now, so that a broken picture fails its own bundle and not the whole report.
         sheet = draw_sheet(stored.bundle, result)
-        thresholds = stored.method.thresholds if stored.method else Thresholds()
+        thresholds = (
+            stored.method.thresholds(evaluation.is_signed) if stored.method else Thresholds()
+        )
         # Written last, so that a bundle that fails is left as it was.
         if not self._sources[folder].is_plain and evaluation.may_update(stored):
             add_importances(folder, embedded, result, self._given.warn)

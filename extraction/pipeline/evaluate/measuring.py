@@ -43,6 +43,7 @@ class ClassEvaluation:
         """Plain folders, if there is nothing else, may be of a class that the network lacks."""
         self._given = given
         self._engine = engine
+        self.is_signed = engine.cut.is_signed
         self._class_name = bundles[0].manifest.class_name
         self._bundles_by_method: Counter[str] = Counter()
         self._fidelity: FidelityMeasures | None = None

@@ -80,7 +80,7 @@ class Fit:
         manifest, method = stored.manifest, self._request.method
         return (
             manifest.method == self._request.name
-            and manifest.algorithm == method.name
+            and manifest.algorithm in (method.name, msgspec.UNSET)
             and manifest.model == self._engine.network.name
             and manifest.layer == self._engine.cut.layer.name
             and manifest.class_name == self._class_name

@@ -117,7 +117,7 @@ class _Packer:
         box = photo.source_box(in_view, self._side)
         mask = None
         if self._result.mask_of:
-            mask = Image.fromarray(self._result.mask_of(index)).crop(tuple(in_view))
+            mask = Image.fromarray(self._result.mask_of(index)).crop(tuple(in_view.tolist()))
         self._patch_boxes[photo][file] = Cutout(box, mask)
         return Patch(file, self._sources[photo], box, round(score, 6))
 

@@ -10,7 +10,6 @@ from extraction.attribution.visual_tcav import MAX_EXAMPLES, Negatives, calibrat
 from extraction.attribution.weights import Weights
 from extraction.dictionaries.cosines import Vectors
 from extraction.dictionaries.interface import Dictionary
-from extraction.dictionaries.k_means import NearestCentre
 from extraction.dictionaries.nmf import Nmf
 from extraction.dictionaries.semi_nmf import SemiNmf
 from extraction.errors import ExtractionError
@@ -20,9 +19,7 @@ from extraction.pipeline.stored.contents import StoredBundle, components_of
 from extraction.shared.measures import MEASURES, SOBOL, VISUAL_TCAV
 
 # Those that serve a bundle even where its method is not installed.
-COMMON_DICTIONARIES: dict[str, type[Dictionary]] = {
-    kind.name: kind for kind in (Nmf, SemiNmf, NearestCentre)
-}
+COMMON_DICTIONARIES: dict[str, type[Dictionary]] = {kind.name: kind for kind in (Nmf, SemiNmf)}
 
 
 def open_dictionary(stored: StoredBundle, engine: Engine, directions: Vectors) -> Dictionary:

@@ -7,7 +7,8 @@ from support import nets
 from support.nets import DEVICES, engine_for, head_of, random_activations
 
 from extraction import Model
-from extraction.attribution.sobol import Sobol, total_indices
+from extraction.attribution.sobol import Sobol
+from extraction.attribution.total_indices import by_jansen, by_polynomial, total_indices
 from extraction.attribution.visual_tcav import Negatives, calibrate, integrated_gradients
 from extraction.attribution.weights import Weights
 from extraction.data.pictures import Example
@@ -43,9 +44,23 @@ def test_sobol_indices_of_the_ishigami_function():
         x, y, z = (2 * torch.pi * unit - torch.pi).T
         return (x.sin() + 7 * y.sin() ** 2 + 0.1 * z**4 * x.sin())[:, None]
 
-    indices = total_indices(ishigami, 3, 4096, seed=0)[:, 0]
+    indices = by_jansen(ishigami, 3, 4096, seed=0)[:, 0]
     assert indices.tolist() == pytest.approx([0.5576, 0.4424, 0.2437], abs=0.01)
-    assert total_indices(lambda rows: rows[:, :1] * 0, 3, 8, seed=0).tolist() == [[0]] * 3
+    assert by_polynomial(ishigami, 3, seed=0) is None  # so Jansen's estimator takes over
+    assert total_indices(ishigami, 3, seed=0)[:, 0].tolist() == pytest.approx(indices, abs=0.1)
+    assert total_indices(lambda rows: rows[:, :1] * 0, 3, seed=0).tolist() == [[0]] * 3
+
+
+def test_the_polynomial_gives_the_indices_of_a_function_with_kinks_from_a_tenth_of_the_values():
+    weights, calls = torch.randn(10, 40) * torch.rand(10, 1), []
+
+    def network(rows):
+        calls.append(len(rows))
+        return (rows @ weights).relu().sum(1, keepdim=True)
+
+    indices = total_indices(network, 10, seed=0)
+    assert calls == [300]
+    torch.testing.assert_close(indices, by_jansen(network, 10, 8192, seed=0), atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize("device", DEVICES)

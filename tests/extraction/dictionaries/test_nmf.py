@@ -3,9 +3,11 @@ import pytest
 import torch
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF
+from support import nets
 
 from extraction import ExtractionError
 from extraction.dictionaries.nmf import Nmf, factorize
+from extraction.methods.steps.factorizing import factorize_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -43,7 +45,7 @@ def test_constant_data_gives_finite_factors(value):
 
 def test_a_rank_above_the_data_is_refused():
     with pytest.raises(ExtractionError, match="Cannot find 7 concepts in 5 patches"):
-        factorize(torch.rand(5, 20), [7], seed=0)
+        factorize_rows(nets.engine_for(nets.seeded()), torch.rand(5, 20).numpy(), [7], seed=0)
 
 
 def test_encoding_solves_the_non_negative_least_squares_of_each_row():

@@ -11,9 +11,9 @@ from support.nets import DEVICES, engine_for
 from torch import nn
 
 from extraction import ExtractionError, Model, onednn
-from extraction.inference.convolution import FusedConvolution
-from extraction.inference.devices import cpu_has_bfloat16
+from extraction.inference.fused_layers import FusedConvolution
 from extraction.inference.fusion import fast_trunk
+from extraction.inference.precision import cpu_has_bfloat16
 from extraction.models.loading import load_cut
 
 
@@ -50,6 +50,7 @@ def relative_error(engine, count=5):
         ("densenet121", 64, "features"),
         ("mobilenetv2_050", 64, "bn2"),
         ("regnety_002", 64, "s4"),
+        ("mobilenetv3_small_050", 64, "blocks"),
     ],
 )
 @pytest.mark.slow
@@ -71,7 +72,7 @@ def test_batch_norms_sums_and_relus_fold_into_the_convolutions(on_onednn, monkey
         monkeypatch.setattr(onednn, "supports", lambda device, dtype: False)
     cut = load_cut(Model(nets.seeded(), input_size=64))
     trunk = fast_trunk(cut, torch.device("cpu"), torch.float32)
-    steps = [trunk[0], *trunk[-1].children()]
+    steps = [step for step in trunk.modules() if isinstance(step, FusedConvolution)]
     assert [(type(step), step.onednn) for step in steps] == [(FusedConvolution, on_onednn)] * 3
     images = torch.randn(2, 3, 64, 64)
     torch.testing.assert_close(trunk(images), plain_activations(cut, images))

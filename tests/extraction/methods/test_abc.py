@@ -18,7 +18,7 @@ from extraction import Abc, ExtractionError, Model, Segmentation
 from extraction.data.listing import list_files
 from extraction.data.selection import select
 from extraction.inference.engine import Engine
-from extraction.methods.abc.channels import cluster_maps, silhouettes
+from extraction.methods.abc.channels import cluster_maps, rectified, silhouettes
 from extraction.methods.abc.concepts import mean_vector, refine
 from extraction.methods.abc.patches import embed_patches, patch_shape
 from extraction.methods.abc.segments import patch_boxes
@@ -26,8 +26,6 @@ from extraction.methods.abc.ward import ward_cuts
 from extraction.methods.fit_result import FittedConcept
 from extraction.models.loading import load_cut
 from extraction.settings import Hardware
-
-CPU = torch.device("cpu")
 
 
 def partition(labels):
@@ -84,9 +82,7 @@ def test_cluster_maps_of_a_real_network_equal_six_separate_clusterings(real_feat
         cuts = [AgglomerativeClustering(count).fit_predict(scaled) for count in range(3, 9)]
         best = cuts[np.argmax([silhouette_score(scaled, cut) for cut in cuts])]
         expected = sorted((maps[best == label].mean(0) for label in set(best)), key=sum)
-        ours = sorted(
-            (heat.ravel() for heat in cluster_maps(features, Segmentation(), CPU)), key=sum
-        )
+        ours = sorted((heat.ravel() for heat in cluster_maps(features, Segmentation())), key=sum)
         np.testing.assert_allclose(ours, expected, atol=1e-5)
 
 
@@ -96,13 +92,13 @@ def test_planted_regions_become_the_cluster_maps(tsne):
     corners = [(0, 0), (0, 5), (5, 0), (5, 5)]
     for channel in range(160):
         features[channel, *corners[channel % 4]] = 1 + channel
-    maps = cluster_maps(features, Segmentation(tsne=tsne), CPU)
+    maps = cluster_maps(features, Segmentation(tsne=tsne))
     assert sorted(divmod(heat.argmax(), 6) for heat in maps) == corners
 
 
 @pytest.mark.parametrize("value", [0, 1])
 def test_a_photo_with_dead_or_flat_activations_gives_no_patch(value):
-    maps = cluster_maps(np.full((20, 7, 7), value, np.float32), Segmentation(), CPU)
+    maps = cluster_maps(np.full((20, 7, 7), value, np.float32), Segmentation())
     assert patch_boxes(maps, Segmentation(), 224) == []
 
 
@@ -127,7 +123,7 @@ def overlap(a, b):
 
 @pytest.mark.slow
 def test_boxes_equal_the_literal_rule_and_the_coarse_grid_stays_near_it(real_features):
-    maps = np.concatenate([cluster_maps(grid, Segmentation(), CPU) for grid in real_features])
+    maps = np.concatenate([cluster_maps(grid, Segmentation()) for grid in real_features])
     overlaps = []
     for heat in maps:
         expected = literal_box(heat, 224)
@@ -200,3 +196,12 @@ def test_merging_follows_chains_of_similar_cavs_but_not_through_a_dropped_concep
 def test_no_surviving_concept_names_the_best_coherence():
     with pytest.raises(ExtractionError, match=r"No concept survived.*0\.41"):
         refine(*fan_of_concepts([0, 90], [0.3, 0.41]), Abc())
+
+
+def test_a_signed_channel_counts_on_both_sides_and_a_long_position_like_any_other():
+    grid = np.zeros((2, 3, 3), np.float32)
+    grid[1] = 1
+    grid[:, 0, 0], grid[:, 2, 2] = (600, 800), (-0.6, 0.8)
+    above, _, below, _ = rectified(grid)
+    assert (above[0, 0], below[2, 2]) == pytest.approx((0.6, 0.6))
+    assert np.count_nonzero(above) == np.count_nonzero(below) == 1

@@ -1,13 +1,13 @@
 import pytest
-from torch import nn
 
 from extraction import ExtractionError
-from extraction.models.labels import Labels, default_labels, read_labels
+from extraction.models.label_files import read_labels
+from extraction.models.labels import Labels, numbered_or_imagenet_labels
 
 
 @pytest.fixture(scope="module")
 def imagenet():
-    return default_labels(nn.Identity(), 1000)
+    return numbered_or_imagenet_labels(1000)
 
 
 @pytest.mark.parametrize(

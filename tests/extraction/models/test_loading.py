@@ -1,3 +1,6 @@
+import socket
+
+import huggingface_hub
 import pytest
 import safetensors.torch
 import timm
@@ -40,14 +43,13 @@ def test_the_checksum_follows_weights_and_code_but_not_the_object(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"layer": "norm"}, "norm has negative activations.*Layer relu will do"),
         ({"layer": "stem.3"}, "No layer 'stem.3'.*stem.2"),
         ({"layer": "head"}, "No layer 'head' gives feature maps"),
         ({"labels": ["a", "b"]}, "3 outputs, but there are 2 labels"),
-        ({"weights": __file__}, "Cannot load .* state dict"),
+        ({"weights": __file__}, "cannot be read as a checkpoint"),
         ({"source": "resnet51z"}, "Cannot load the model 'resnet51z'"),
         ({"source": f"{nets.__file__}:absent"}, "Cannot build .*absent"),
-        ({"source": torch.nn.Linear(3, 3)}, "fails on a 224 x 224 RGB image"),
+        ({"source": torch.nn.Linear(3, 3)}, "fails on an image of 224 x 224"),
     ],
 )
 def test_a_wrong_model_option_is_named(options, message):
@@ -61,15 +63,21 @@ def test_a_model_file_can_import_its_neighbours(tmp_path):
     assert load_network(Model(f"{tmp_path}/mine.py:build")).name == "mine.build"
 
 
-def test_a_network_without_relus_says_that_no_layer_will_do():
-    with pytest.raises(ExtractionError, match="No layer of this network will do"):
-        load_cut(Model(timm.create_model("convnext_atto")))
+def test_weights_on_the_disk_need_no_word_with_the_hub(monkeypatch):
+    load_network(Model("resnet18"))
+    connections = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: connections.append(address))
+    huggingface_hub.close_session()
+    load_network(Model("resnet18"))
+    assert connections == []
 
 
 def test_layers_are_listed_with_their_shapes(capsys):
     assert cli.main(["layers", "--model", f"{nets.__file__}:seeded"]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert {"norm 48 x 28 x 28 negative", "stem 16 x 56 x 56 usable"} < set(lines)
+    assert {"norm 48 x 28 x 28 signed: semi-NMF", "stem 16 x 56 x 56 never negative: NMF"} < set(
+        lines
+    )
     assert lines[-1] == "Extraction uses relu."
 
 
