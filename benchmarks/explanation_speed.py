@@ -83,6 +83,7 @@ def time_craft(folder: Path, files: list[Path], scratch: Path, count: int, peer:
     class_index = class_index_of(stored, engine.network.labels)
     directions = stored.directions(engine.cut.channels)
     assert directions is not None
+    assert class_index is not None
     dictionary = open_dictionary(stored, engine, directions)
     sobol = Sobol(head, dictionary, list(range(len(directions))), seed=0)
 
@@ -98,9 +99,9 @@ def time_craft(folder: Path, files: list[Path], scratch: Path, count: int, peer:
     batch_sizes = []
     run_trunk = engine.trunk.activations
 
-    def counted(images: list[torch.Tensor], max_batch: int) -> object:
+    def counted(images: torch.Tensor) -> object:
         batch_sizes.append(len(images))
-        return run_trunk(images, max_batch)
+        return run_trunk(images)
 
     with patch.object(engine.trunk, "activations", counted):
         taken = seconds(lambda: c_deletion(engine, head, photos, maps, class_index, seed=0))

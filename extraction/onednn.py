@@ -27,7 +27,7 @@ def _calls_work(dtype: torch.dtype) -> bool:
     try:
         with torch.no_grad():
             weight = calls._reorder_convolution_weight(kernel, *geometry, list(images.shape))
-            with_sum = (weight, bias, *geometry, "add", 1.0, "relu", [], "")
+            with_sum: tuple[object, ...] = (weight, bias, *geometry, "add", 1.0, "relu", [], "")
             packed = calls._reorder_linear_weight(matrix)
             maps = torch.conv2d(images, kernel, bias)
             rows = torch.addmm(bias, matrix, matrix.T)

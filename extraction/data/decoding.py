@@ -84,7 +84,8 @@ def _deep_values(file: ImageFile.ImageFile, path: Path | IO[bytes]) -> NDArray[n
     high = np.asarray(file)[..., :3].astype(np.uint16)
     with Image.open(path, formats=FORMATS) as again:
         again.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in again.tile]
-        return high << 8 | np.asarray(again)[..., :3]
+        values: NDArray[np.uint16] = high << 8 | np.asarray(again)[..., :3]
+    return values
 
 
 def _other_byte_order(arguments: Any) -> Any:

@@ -70,9 +70,7 @@ def select_enough(
         warn(printable("\n".join(lines)))
     bits = shared_bits(selection.photos)
     if bits and bits < 16:
-        warn(
-            f"The 16-bit {printable(kind)} use only {bits} bits, so {2**bits - 1} is taken as white."
-        )
+        warn(f"The 16-bit {printable(kind)} use only {bits} bits, so {2**bits - 1} is white.")
     if len(selection.photos) < fewest:
         raise ExtractionError(
             f"Too few {printable(kind)}: {len(selection.photos)} usable, "

@@ -9,7 +9,7 @@ from extraction.dictionaries.descent import non_negative_codes
 
 
 def refit(rows: Vectors, directions: Tensor, is_signed: bool) -> Tensor:
-    """One step of alternating least squares, (d, r), on the host. More would change their meaning."""
+    """One step of least squares, (d, r), on the host. More would change what they mean."""
     if is_signed:
         rows = unit_rows(rows)
     codes = non_negative_codes(torch.from_numpy(rows), directions).double().numpy()

@@ -29,7 +29,7 @@ class SemiNmf(Dictionary):
 
     def presence(self, grid: Tensor, maps: Tensor) -> Tensor:
         """A position that is longer than its photo's median counts as if it were that long."""
-        lengths = grid.norm(dim=1, keepdim=True)
+        lengths: Tensor = grid.norm(dim=1, keepdim=True)
         ordered = lengths.flatten(1).sort().values
         median = ordered[:, ordered.shape[1] // 2, None, None, None]
         return maps * median / lengths.maximum(median).clamp(min=1e-30)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from extraction.data.cache import Arrays, digest
 from extraction.data.pictures import Photo, View
@@ -57,7 +58,7 @@ def box_vectors(
 def _embed_by_shape(engine: Engine, photos: Sequence[_BoxedPhoto], shape_of: ShapeRule) -> Vectors:
     """Patches of one shape share a batch, whichever photos they come from."""
     views = engine.upload(photos)
-    crops = []
+    crops: list[Tensor] = []
     indices_by_shape: defaultdict[Shape, list[int]] = defaultdict(list)
     for view, boxed in zip(views, photos, strict=True):
         for box in boxed.boxes.tolist():

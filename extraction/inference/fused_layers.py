@@ -45,7 +45,7 @@ class FusedLinear(FusedLayer):
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.onednn:
             return self.activation.function(self.linear(inputs))
-        after = (self.activation.name, [], self.activation.algorithm)
+        after: tuple[object, ...] = (self.activation.name, [], self.activation.algorithm)
         kernel = torch.ops.mkldnn._linear_pointwise
         return cast(Tensor, kernel(inputs, self._packed_weight, self.linear.bias, *after))
 
@@ -92,7 +92,7 @@ class FusedConvolution(FusedLayer):
         operands = (self._packed_weight(images.shape), bias, *self._geometry)
         kernel = torch.ops.mkldnn._convolution_pointwise
         if residual is None:
-            after = (self.activation.name, [], self.activation.algorithm)
+            after: tuple[object, ...] = (self.activation.name, [], self.activation.algorithm)
             return cast(Tensor, kernel(images, *operands, *after))
         relu = "relu" if self.activation is RELU else None
         rest: tuple[object, ...] = (*operands, "add", 1.0, relu, [], "")

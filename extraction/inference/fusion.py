@@ -69,7 +69,7 @@ def _place(module: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Mo
     module.to(device=device, dtype=dtype)
     for child in module.modules():
         if isinstance(child, nn.Conv2d):
-            child.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            child.to(memory_format=torch.channels_last)
         if isinstance(child, FusedLayer):
             child.onednn = onednn.supports(device, dtype)
     return module.eval()
@@ -80,7 +80,7 @@ def _stem_of(trunk: fx.GraphModule) -> str | None:
     image = next(iter(trunk.graph.nodes))
     readers = [node for node in image.users if node.target not in (getattr, "size", "dim")]
     if len(readers) == 1 and isinstance(getattr(trunk, readers[0].name, None), FusedConvolution):
-        return readers[0].name
+        return str(readers[0].name)
     return None
 
 
@@ -133,7 +133,7 @@ def _fold_batch_norms(graph: fx.Graph, parts: Parts) -> None:
 
 
 def _fuse_convolutions(graph: fx.Graph, parts: Parts, values: dict[fx.Node, Any]) -> None:
-    """Take the sum and the activation that follow a convolution into it. `values` are from a pass."""
+    """Take the sum and the activation after a convolution into it. `values` are from a pass."""
     for node in list(graph.nodes):
         convolution = _module_of(node, parts)
         if not FusedConvolution.accepts(convolution):

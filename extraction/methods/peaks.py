@@ -1,4 +1,4 @@
-"""Peaks, our own method: directions as faithful as ICE's, shown by crops that a second look chose."""
+"""Peaks, our own method: directions of whole photos, shown by crops that a second look chose."""
 
 from dataclasses import dataclass
 

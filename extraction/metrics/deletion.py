@@ -89,7 +89,7 @@ def _masks_of(removals: list[Removal], maps: Tensor, side: int) -> Tensor:
     """The pixels that each removal zeroes: (removals, side, side)."""
     removed = [[concept in removal for concept in range(len(maps))] for removal in removals]
     masks = concept_masks(maps, side).flatten(1).float()
-    return (torch.tensor(removed).to(masks) @ masks > 0).unflatten(1, (side, side))
+    return (torch.tensor(removed).to(masks) @ masks > 0).view(-1, side, side)
 
 
 def _summarise(logits: NDArray[np.float32], shares: NDArray[np.float32]) -> Deletion:

@@ -65,7 +65,7 @@ class Cut:
 
     @cached_property
     def smallest_side(self) -> int | None:
-        """Of the images that the trunk takes, in steps of 32. None if it takes its own size alone."""
+        """That the trunk takes, in steps of 32. None if it takes its own input size alone."""
         for side in range(SIDE_STEP, self.network.side, SIDE_STEP):
             if self._accepts(side, side) and self._accepts(side, side + SIDE_STEP):
                 return side

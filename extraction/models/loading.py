@@ -42,8 +42,9 @@ def load_network(model: Model) -> Network:
     std = _per_channel(model.std or built.preprocessing.std, channels)
     network = Network(name, built.weights, module, Preprocessing(side, mean, std), layers)
 
+    label_count = len(labels.names) if labels else None
     is_encoder = model.encoder or (getattr(module, "num_classes", None) == 0 and not labels)
-    readout = None if is_encoder else find_readout(output, record, labels and len(labels.names))
+    readout = None if is_encoder else find_readout(output, record, label_count)
     if readout is None:
         if labels and not model.encoder:
             raise ExtractionError(

@@ -72,7 +72,7 @@ class Network:
         checksum = hashlib.sha256()
         for tensor in self.module.state_dict().values():
             if isinstance(tensor, Tensor):
-                checksum.update(tensor.contiguous().numpy())
+                checksum.update(tensor.contiguous().numpy().data)
         return checksum.hexdigest()
 
     @cached_property

@@ -75,19 +75,22 @@ COLUMNS = (
     ),
     Column("faith", "Faith", 2, lambda result: result.faith, (0, 1)),
     Column(
-        "deletion_auc", "Deletion AUC", 2, lambda result: result.deletion and result.deletion.auc
+        "deletion_auc",
+        "Deletion AUC",
+        2,
+        lambda result: result.deletion.auc if result.deletion else None,
     ),
     Column(
         "deletion_lead",
         "Lead over a random order",
         2,
-        lambda result: result.deletion and result.deletion.advantage,
+        lambda result: result.deletion.advantage if result.deletion else None,
     ),
     Column(
         "overlap",
         "Overlap of top maps",
         2,
-        lambda result: result.overlap and result.overlap.top_three,
+        lambda result: result.overlap.top_three if result.overlap else None,
         (-1, 1),
     ),
 )
@@ -195,4 +198,5 @@ def _latex_cell(column: Column, cell: Cell | None) -> str:
         return "--"
     if cell.low is None or cell.high is None:
         return f"${column.text(cell.mean)}$"
-    return rf"${column.text(cell.mean)}$ {{\scriptsize $[{column.text(cell.low)}, {column.text(cell.high)}]$}}"
+    interval = f"[{column.text(cell.low)}, {column.text(cell.high)}]"
+    return rf"${column.text(cell.mean)}$ {{\scriptsize ${interval}$}}"

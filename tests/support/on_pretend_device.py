@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import torch
-from support import pretend_device
-from support.pretend_device import ledger
 
 from extraction import cli
 from extraction.dictionaries import nmf
+from support import pretend_device
+from support.pretend_device import ledger
 
 
 def abcs_factorisation():

@@ -19,7 +19,7 @@ CLASSES = ("apple", "leaf", "sea")  # rewarded for red, green and blue
 SMALL_SETTINGS = (
     *("--ranks", 3, 3, "--craft-rank", 3, "--ice-rank", 3, "--craft-crop", 16),
     *("--peaks-concepts", 3, "--peaks-spare", 1, "--peaks-crop", 40),
-    *("--channels-count", 3, "--random-concepts", 3, "--ace-photos", 16, "--ace-clusters", 20),
+    *("--channels-count", 3, "--random-concepts", 3, "--ace-photos", 16, "--ace-clusters", 4),
 )
 
 

@@ -64,7 +64,7 @@ class Abc(Method):
 
         return find_concepts(self, data)
 
-    def fit_directions(self, data: FitInput) -> Vectors:
+    def fit_directions(self, data: FitInput) -> Vectors | None:
         """Dropping and merging leave the directions as they are, so they are skipped."""
         from extraction.methods.abc.concepts import fit_best_rank
 

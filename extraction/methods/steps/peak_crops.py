@@ -81,7 +81,8 @@ def peak_crops(
 ) -> Crops:
     """One from each of a direction's `count` best photos, of those in which it fires at all."""
     heights = maps.amax((2, 3)).numpy()
-    directions, photo_indices = [], []
+    directions: list[int] = []
+    photo_indices: list[int] = []
     for direction, of_direction in enumerate(heights.T):
         best = best_first(of_direction, count)
         photo_indices += best[of_direction[best] > 0].tolist()

@@ -50,7 +50,7 @@ class SecondLook:
         ]
 
     def most_distinct(self, directions: Sequence[int], count: int) -> list[int]:
-        """Drops the direction that is most often confused with the others, until `count` are left."""
+        """Drops the direction that is most confused with the others, until `count` are left."""
         chosen = [concept.patches for concept in self.concepts(directions)]
         likeness = self._likeness(self._means(chosen))
         confusion = np.array(

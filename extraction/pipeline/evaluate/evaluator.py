@@ -51,10 +51,10 @@ class Evaluator:
 
     @exact_float32()
     def measure(self, sources: Iterable[Source]) -> None:
-        """Plain folders state no model. They get the bundles' only one, else the given or default."""
+        """What states no model gets the other bundles' only one, else the given or the default."""
         self._sources = {source.folder: source for source in sources}
         summaries, plain = {}, {}
-        for folder, source in self._sources.items():
+        for folder in self._sources:
             with self._failing_alone(folder):
                 summary = BundleSummary.of(self._load(folder))
                 if summary.model == UNSTATED:

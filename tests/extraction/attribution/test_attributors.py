@@ -9,12 +9,18 @@ from support.nets import DEVICES, engine_for, head_of, random_activations
 from extraction import Model
 from extraction.attribution.sobol import Sobol
 from extraction.attribution.total_indices import by_jansen, by_polynomial, total_indices
-from extraction.attribution.visual_tcav import Negatives, calibrate, integrated_gradients
+from extraction.attribution.visual_tcav import (
+    Negatives,
+    VisualTcav,
+    calibrate,
+    integrated_gradients,
+)
 from extraction.attribution.weights import Weights
 from extraction.data.pictures import Example
 from extraction.dictionaries.nmf import Nmf
 from extraction.inference.engine import Engine
-from extraction.inference.head import GeneralHead
+from extraction.inference.head import GeneralHead, LinearHead
+from extraction.inference.memory import Batches
 from extraction.models.activations import Activations
 from extraction.models.loading import load_cut
 from extraction.settings import Hardware
@@ -24,7 +30,7 @@ COMPONENTS = [0, 1, 2, 3]
 
 def as_general(head):
     """The same function, for which no closed form is known."""
-    return GeneralHead(head.logits, batch_size=64)
+    return GeneralHead(head.logits, batches=Batches(64))
 
 
 def rewarding():
@@ -162,3 +168,24 @@ def test_examples_that_are_like_the_negatives_have_an_empty_map(sample_photos, t
     negatives = Negatives(photo.grid.mean((0, 2, 3)).numpy(), same)
     found = calibrate(engine, head_of(engine), [same], negatives).attribute(photo, [0])
     assert (found.heat.max(), found.local.max()) == (0, 0)
+
+
+def test_contrast_maps_part_concepts_whose_cavs_are_mostly_their_class():
+    shared, fin, head = torch.eye(3)
+    grid = torch.stack([4 * shared + fin, 4 * shared + head, 0 * shared]).T[None, :, None]
+    linear = LinearHead(torch.ones(1, 3), torch.zeros(1))
+    cavs = torch.stack([4 * shared + fin, 4 * shared + head])
+    found = VisualTcav(linear, cavs, torch.zeros(2), torch.ones(2)).attribute(
+        Activations.without_tokens(grid), [0]
+    )
+    assert (found.maps[0, :, 0, :2] >= 16).all()
+    assert (found.contrast[0, :, 0] > 0.01).tolist() == [[True, False, False], [False, True, False]]
+
+
+def test_on_a_signed_layer_a_concept_gets_the_credit_of_its_negative_channels():
+    grid = torch.tensor([-2.0, 2.0])[None, :, None, None]
+    linear = LinearHead(torch.tensor([[-3.0, 1.0]]), torch.zeros(1))
+    cavs = torch.tensor([[-1.0, 0], [0, 1.0]])
+    explainer = VisualTcav(linear, cavs, torch.zeros(2), torch.ones(2), is_signed=True)
+    found = explainer.attribute(Activations.without_tokens(grid), [0])
+    assert found.local.flatten().tolist() == pytest.approx([0.75, 0.25])

@@ -29,13 +29,14 @@ def test_auto_passes_over_a_gpu_that_cannot_run(unusable_gpu, caplog):
         devices.choose_device("cuda")
 
 
-def test_float32_is_exact_whatever_the_program_has_set_and_its_settings_return(monkeypatch):
+def test_float32_is_exact_whatever_the_program_has_set_and_its_settings_return():
     owners = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
-    for owner in owners:
-        monkeypatch.setattr(owner, "fp32_precision", "tf32")
-    with exact_float32():
-        assert [owner.fp32_precision for owner in owners] == ["ieee"] * 2
-    assert [owner.fp32_precision for owner in owners] == ["tf32"] * 2
+    with exact_float32():  # so that the test's own settings end with it
+        for owner in owners:
+            owner.fp32_precision = "tf32"
+        with exact_float32():
+            assert [owner.fp32_precision for owner in owners] == ["ieee"] * 2
+        assert [owner.fp32_precision for owner in owners] == ["tf32"] * 2
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,15 @@ jobs.run = run
 """
 
 
+GUEST = """
+from dataclasses import dataclass
+from extraction import Craft
+@dataclass(frozen=True)
+class Mine(Craft):
+    name = "mine"
+"""
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -60,6 +69,8 @@ def test_a_killed_workers_job_moves_on_and_the_bundles_equal_a_local_runs(
 ):
     for path in sorted((photos / "moped").iterdir())[3:]:
         path.unlink()
+    (tmp_path / "mine.py").write_text(GUEST)
+    arguments += ["--method", "abc", f"{tmp_path}/mine.py:Mine", "--mine-crop", "32"]
     command = [sys.executable, "-m", "extraction", *arguments, "--scheduler", cluster]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as client:
         try:

@@ -1,6 +1,9 @@
+import json
+
+from support import planted
+
 """`evaluate` as users call it, on a network whose one concept is known."""
 
-import json
 import re
 import shutil
 
@@ -78,7 +81,7 @@ def test_the_report_holds_all_it_shows_and_links_to_figures_that_exist(world, re
     assert {source[:11] for source in re.findall(r'src="([^"]+)"', page)} == {"data:image/"}
     links = set(re.findall(r'href="(figures/[^"]+)"', page))
     assert links == {f"figures/{path.name}" for path in (out / "figures").iterdir()}
-    assert len(links) == 2 * (4 + 2 + 3 * 3) + 3
+    assert len(links) == 2 * (4 + 3 + 3 * 3) + 3
     assert "not a human result" in page
 
 
@@ -136,7 +139,7 @@ def test_bundles_of_one_model_are_measured_together_and_no_other_is_taken_for_it
         Bundle(replace(ours.manifest, run=run), ours.files).save(tmp_path / "in" / precision)
     results = world.evaluate(tmp_path / "in", tmp_path / "out", "--max-images", 16, status=1)
     [found] = results["classes"]
-    assert [result["label"] for result in found["bundles"]] == ["MINE", "ICE", "ICE (2)"]
+    assert [result["label"] for result in found["bundles"]] == ["mine", "ICE", "ICE (2)"]
     assert "--model-name another" in results["failures"][0]
 
 
@@ -203,3 +206,32 @@ def test_renaming_a_bundle_changes_no_result(world, bundles, results, tmp_path, 
     for before, after in zip(results["classes"][0]["bundles"], measured["bundles"], strict=True):
         assert after | names == before | names
     assert "Concepts left of the dotted line" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_abcs_contrast_maps_are_measured_beside_visual_tcavs(results):
+    abc, craft, _ = results["classes"][0]["bundles"]
+    assert craft["contrast"] is None
+    assert abc["contrast"]["deletion"]["photos"] == 30
+    assert abc["contrast"]["deletion"]["advantage"]["low"] > 0
+    assert abc["deletion"]["auc"]["mean"] < abc["deletion"]["random_auc"]["mean"]
+
+
+def test_an_encoders_concepts_are_measured_as_far_as_they_need_no_logits(
+    world, image, tmp_path, capsys
+):
+    encoder = ("--encoder", "--model", f"{planted.__file__}:transformer", "--input-size", 96)
+    methods = ("--method", "abc", "craft", "ice", "peaks", "channels", *planted.SMALL_SETTINGS)
+    few = ("--classes", "sea", "--max-images", 20, "--max-negatives", 16, "--patches", 12)
+    photos, out = world.folder / "photos", tmp_path / "bundles"
+    assert world.run("extract", photos, "--out", out, *methods, *few, *encoder, model=False) == 0
+    [peaks] = out.glob("*/sea/peaks")
+    options = ("--photos", photos, "--out", tmp_path / "report", "--questions", 20)
+    assert world.run("evaluate", peaks, *options, *encoder, model=False) == 0
+    [result] = json.loads((tmp_path / "report" / "results.json").read_text())["classes"][0][
+        "bundles"
+    ]
+    assert (result["deletion"], result["held_out"]) == (None, None)
+    assert result["machine_player_percent"] is not None
+    assert "is an encoder, and gives no logits" in result["notes"][0]
+    assert world.run("explain", peaks, image[0], "--out", tmp_path, *encoder, model=False) == 1
+    assert "an encoder without a head" in capsys.readouterr().err
