@@ -44,14 +44,14 @@ def run(command: str) -> None:
 
 
 def in_memory(file: Path, with_r: bool) -> None:
-    answers = read_answers(file)
+    answers, context = read_answers(file)
 
     def both_intervals() -> None:
         needed = answers[["participant", "class", "concept_id", "percent"]]
         verdict(*(side_of(rows) for _, rows in needed.groupby(answers["method"])))
 
     ours = best_seconds(both_intervals)
-    whole = best_seconds(lambda: analyse(answers))
+    whole = best_seconds(lambda: analyse(answers, context))
     print(f"  in memory: analysis {whole:.3f} s, verdict {ours:.4f} s")
     if with_r:
         theirs = float(

@@ -43,10 +43,41 @@ async function show(html, notice) {
   main.classList.remove("settling");
 }
 
-async function submit(form, question, body) {
+function lock(form) {
   form.querySelector("fieldset").disabled = true;
   document.getElementById("send").disabled = true;
   noteTimeSpent = null;
+}
+
+// Resolves to the level that the player picks. Until then the answer is locked, and not yet sent.
+async function askConfidence(scale) {
+  scale.hidden = false;
+  scale.focus();
+  scale.classList.add("settling");
+  wait(DOUBLE_TAP_MS / 2).then(() => scale.classList.remove("settling"));
+  const level = await new Promise((resolve) => {
+    for (const button of scale.elements) button.addEventListener("click", () => resolve(button.value));
+  });
+  scale.disabled = true;
+  return level;
+}
+
+// Whether the form holds an answer that the server would take.
+function isComplete(form, changed) {
+  const { description, nothing } = form.elements;
+  if (description) {
+    if (changed === description) nothing.checked = false;
+    else if (nothing.checked) description.value = "";
+    return nothing.checked || /[^\s\p{Cc}]/u.test(description.value);
+  }
+  const ticks = form.querySelectorAll(":checked").length;
+  const areTooMany = ticks > Number(form.dataset.mostTicks);
+  say(areTooMany ? form.dataset.tooMany : "");
+  return ticks > 0 && !areTooMany;
+}
+
+async function submit(form, question, body) {
+  lock(form);
   remember(MEMORY, { question, unsent: body.toString() });
   isUnsaved = true;
   const reply = await sendAnswer(form.action, body, say, words);
@@ -72,22 +103,27 @@ async function ask(notice = "") {
   const shownAt = performance.now() - (beforeReload.spentMs ?? 0);
   const spentMs = () => Math.min(Math.round(performance.now() - shownAt), MAX_RESPONSE_MS);
   noteTimeSpent = () => remember(MEMORY, { question, spentMs: spentMs() });
-  form.addEventListener("change", () => {
-    const ticks = form.querySelectorAll(":checked").length;
-    const areTooMany = ticks > Number(form.dataset.mostTicks);
-    button.disabled = ticks === 0 || areTooMany;
-    say(areTooMany ? form.dataset.tooMany : "");
+  form.addEventListener("input", (event) => {
+    button.disabled = !isComplete(form, event.target);
   });
-  form.addEventListener("submit", (event) => {
+  form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (button.disabled) return;
     const body = new URLSearchParams(new FormData(form));
     body.set("response_ms", spentMs());
+    const scale = form.querySelector(".confidence");
+    if (scale) {
+      lock(form);
+      remember(MEMORY, { question, spentMs: spentMs() });
+      body.set("confidence", await askConfidence(scale));
+    }
     submit(form, question, body);
   });
   say(notice);
   form.classList.remove("loading");
   form.querySelector("fieldset").disabled = false;
+  // On a phone, the keyboard would cover the pictures before they are seen.
+  if (deviceKind() === "desktop") form.elements.description?.focus({ preventScroll: true });
   preload(form.dataset.preload.split(" ").filter(Boolean));
 }
 
@@ -99,29 +135,31 @@ function pressKey(event) {
   const form = document.getElementById("question");
   const isShortcut = event.ctrlKey || event.metaKey || event.altKey;
   if (!form || enlarged.open || event.repeat || isShortcut) return;
+  if (event.target.name === "description") return; // there, keys type, and Enter sends by itself
   // By position too, since some layouts need Shift for digits.
   const digit = /^(\d)$/.exec(event.key) ?? /^Digit(\d)$/.exec(event.code);
   if (digit) {
-    const box = form.querySelector(`[name=group][value="${digit[1]}"]`);
-    box?.focus();
-    box?.click();
-  } else if (event.key === "Enter" && !event.target.matches("a, [data-enlarge]")) {
+    const choices = form.querySelector(".confidence:not([hidden])") ?? form.querySelector("fieldset");
+    const choice = choices.querySelector(`[value="${digit[1]}"]`);
+    choice?.focus();
+    choice?.click();
+  } else if (event.key === "Enter" && !event.target.matches("a, [type=button]")) {
     event.preventDefault();
     document.getElementById("send").click();
   }
 }
 
-// One group at a time, with the example kept in view above it.
+// What a button names, or else its group, with the example kept in view above it.
 function enlarge(event) {
   const button = event.target.closest("[data-enlarge]");
   if (!button || main.querySelector(".loading")) return;
   const group = button.closest(".group");
   const copies = (images) => [...images].map((image) => Object.assign(image.cloneNode(), { alt: "" }));
   const example = group ? main.querySelectorAll(".example img") : [];
-  const pictures = (group ?? button).querySelectorAll("img");
+  const pictures = (group ?? main.querySelector(button.dataset.enlarge)).querySelectorAll("img");
   enlarged.querySelector(".example-place").replaceChildren(...copies(example));
   enlarged.querySelector(".large").replaceChildren(...copies(pictures));
-  const heading = group ? group.querySelector(".group-name span").textContent : enlarged.ariaLabel;
+  const heading = group ? group.querySelector(".name").textContent : enlarged.ariaLabel;
   enlarged.querySelector("h2").textContent = heading;
   enlarged.showModal();
 }

@@ -21,7 +21,8 @@ usage: conceptmatch COMMAND [--help]
   simulate         fill a rehearsal study with simulated players
   analyze          print the verdict, the table and its tests
   power            plan the number of players and questions
-  export           write the data, results, figures and scripts
+  export           write the data, results, figures, scripts and study.zip
+  import_study     make a draft with the very questions of a study.zip
 
   backup           write everything to one file
   restore          fill an empty data folder from a backup

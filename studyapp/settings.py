@@ -18,6 +18,7 @@ LOCALE_PATHS = [DATA_DIR / "locale"]
 PUBLIC_URL = env.str("CONCEPTMATCH_URL", "").rstrip("/")
 WORK_IN_BACKGROUND = True
 PUBLIC_REQUEST_BYTES = 8 * 1024  # the most that anyone may send without signing in
+QUESTIONNAIRE_BYTES = 64 * 1024  # but for a page of questions, with free text in any script
 PROLIFIC_KEYS_URL = (
     env.str("CONCEPTMATCH_PROLIFIC_KEYS_URL", "")
     or "https://api.prolific.com/.well-known/study/jwks.json"

@@ -11,6 +11,7 @@ from django.conf import settings
 from PIL import ExifTags, Image, ImageOps
 
 from extraction.bundle import write_whole
+from studyapp.errors import StudyError
 
 SIDE = 192
 GROUND = (224, 224, 224)
@@ -68,12 +69,50 @@ def is_intact(name: str) -> bool:
     return path.is_file() and _name_of(path.read_bytes()) == name
 
 
+def intact_tile_path(name: str) -> Path:
+    if not is_intact(name):
+        raise StudyError(
+            f"The image {name} is missing or damaged. Import its concepts again, or export only "
+            "files without images."
+        )
+    return tile_path(name)
+
+
 def inspect_tile(name: str) -> Inspection:
     if not is_intact(name):
         return Inspection(is_uniform=False, has_metadata=False)
     with Image.open(tile_path(name)) as tile:
-        is_uniform = (tile.format, tile.mode, tile.size) == ("JPEG", "RGB", (SIDE, SIDE))
-        return Inspection(is_uniform, has_metadata=bool(tile.info.keys() - HARMLESS_INFO))
+        return _inspect(tile)
+
+
+def is_tile(content: bytes, name: str) -> bool:
+    """Whether a file from elsewhere is a tile such as this site makes, under its right name."""
+    try:
+        with Image.open(io.BytesIO(content), formats=("JPEG",)) as tile:
+            if _inspect(tile) != Inspection(is_uniform=True, has_metadata=False):
+                return False
+            tile.draft(None, (1, 1))
+            tile.load()
+    except Exception:  # decoders raise all kinds
+        return False
+    return _name_of(content) == name
+
+
+def patch_in(name: str, shape: float) -> Image.Image:
+    """A tile without its grey margins, at a quarter of its side, which decodes fastest."""
+    with Image.open(tile_path(name), formats=("JPEG",)) as tile:
+        tile.draft(None, (SIDE // 4, SIDE // 4))
+        side = tile.width
+        left, top = (
+            min(math.ceil(side * (1 - math.exp(min(shrinking, 0))) / 2), side // 2 - 1)
+            for shrinking in (shape, -shape)
+        )
+        return tile.crop((left, top, side - left, side - top))
+
+
+def _inspect(tile: Image.Image) -> Inspection:
+    is_uniform = (tile.format, tile.mode, tile.size) == ("JPEG", "RGB", (SIDE, SIDE))
+    return Inspection(is_uniform, has_metadata=bool(tile.info.keys() - HARMLESS_INFO))
 
 
 def _upright(picture: Image.Image) -> Image.Image:

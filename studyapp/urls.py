@@ -4,6 +4,7 @@ from django.urls import include, path, re_path
 from studyapp.middleware import error_pages
 from studyapp.views import (
     accounts,
+    all_screens,
     concepts,
     design,
     entry,
@@ -33,6 +34,8 @@ study_patterns = [
     path("audit/", design.audit, name="audit"),
     path("recruiting/", design.recruiting, name="recruiting"),
     path("preregistration.md", design.preregistration, name="preregistration"),
+    path("design.toml", design.design_file, name="design_file"),
+    path("screens/", all_screens.all_screens, name="screens"),
     path("players/", players.players, name="players"),
     path("payments.csv", players.payments, name="payments"),
     path("preview/", preview.consent, name="preview"),
@@ -48,6 +51,7 @@ urlpatterns = [
     path("p/<slug:token>/", play.game, name="game"),
     path("p/<slug:token>/about/", play.about, name="about"),
     path("p/<slug:token>/begin/", play.begin, name="begin"),
+    path("p/<slug:token>/after/", play.after, name="after"),
     path("p/<slug:token>/withdraw/", withdrawing.by_link, name="leave"),
     path("s/<slug:slug>/", entry.consent, name="consent"),
     path("s/<slug:slug>/declined/", entry.declined, name="declined"),
@@ -56,6 +60,7 @@ urlpatterns = [
     path("health/", operations.health, name="health"),
     path("", studies.studies, name="studies"),
     path("new-study/", design.new, name="new_study"),
+    path("new-study/from-file/", design.from_file, name="from_file"),
     path("studies/<slug:slug>/", include(study_patterns)),
     path("results/<slug:slug>/", results.results, name="results"),
     path("results/<slug:slug>/<str:name>", results.download, name="download"),

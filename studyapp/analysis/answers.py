@@ -15,12 +15,16 @@ REQUIRED = ("participant", "method", "score")
 NAMES = ("concept", "question", "class", "model")
 FLAGS = ("finished", "failed_checks", "analysed", "simulated", "sample")
 BEHAVIOUR = ("device", "ticked", "right_group", "response_ms")
+# Read only from this app's own tables, since others may mean anything by these names.
+OF_AN_EXPORT = ("description", "confidence", "importance", "planted")
 # All other columns are categories.
 TYPES = {
     "score": "float64",
     "expert": "boolean",
     "right_group": "int8",
     "response_ms": "float64",
+    "confidence": "float64",
+    "importance": "float64",
     **dict.fromkeys(FLAGS, "bool"),
 }
 # Other people's tables may number concepts and questions anew within any of the columns before.
@@ -28,8 +32,9 @@ CONCEPT_KEY = ("method", "model", "class", "concept")
 QUESTION_KEY = (*CONCEPT_KEY, "question")
 
 
-def known_columns(scoring: Scoring) -> list[str]:
-    return [*REQUIRED, "expert", *NAMES, *FLAGS, *BEHAVIOUR, *scoring.group_columns]
+def known_columns(scoring: Scoring, is_export: bool = True) -> list[str]:
+    columns = [*REQUIRED, "expert", *NAMES, *FLAGS, *BEHAVIOUR, *scoring.group_columns]
+    return [*columns, *OF_AN_EXPORT] if is_export else columns
 
 
 def present(answers: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -75,7 +80,8 @@ def as_answers(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _typed(column: str, cells: pd.Series) -> pd.Series:
     if column not in TYPES:
-        return cells.cat.reorder_categories(sorted(cells.cat.categories))
+        key = str.lower if column == "method" else None
+        return cells.cat.reorder_categories(sorted(cells.cat.categories, key=key))
     values = pd.Series(cells.cat.categories, dtype=TYPES[column]).array
     typed = values.take(cells.cat.codes.to_numpy(), allow_fill=cells.hasnans)
     return pd.Series(typed, cells.index, dtype=TYPES[column])

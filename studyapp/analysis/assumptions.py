@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from math import comb
 
+from studyapp.design.conditions import MAX_CONDITIONS
 from studyapp.errors import StudyError
+from studyapp.tasks.interface import Task
 
 MAX_FILE_BYTES = 500 * 2**20
-MAX_METHODS = 20
+MAX_METHODS = MAX_CONDITIONS
 MAX_CLASSES = 10_000
 MAX_CONCEPTS = 100_000
 MAX_QUESTIONS = 10_000
@@ -23,6 +26,16 @@ class Filters:
     expertise: str = ""  # "experts" or "non_experts"
     class_name: str = ""
     model: str = ""
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """What a file of answers cannot say of itself."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # ours, then what the file calls it
+    task: Task | None = None  # None: as an export's columns tell, or else the default
+    primary: str = ""
+    excludes_below_chance: bool = True
 
 
 @dataclass(frozen=True)
@@ -49,12 +62,14 @@ class Plan:
     pool: int = 200
     questions: int = 40
     methods: int = 2
+    tests: int = 0  # that Holm corrects over; 0 for every pair of methods
     power: float = 0.8
     alpha: float = 0.05
 
     def __post_init__(self) -> None:
         _require("difference", self.difference, 0.1, 100)
         _require("number of methods", self.methods, 2, MAX_METHODS)
+        _require("number of tests", self.tests, 0, comb(self.methods, 2))
         _require("number of classes", self.classes, 1, MAX_CLASSES)
         _require("number of concepts", self.concepts, 2, MAX_CONCEPTS)
         _require("number of questions", self.questions, self.methods, MAX_QUESTIONS)
@@ -93,7 +108,8 @@ LABELS = {
     "concepts": "Concepts of each method, in all classes",
     "pool": "Questions in the pool",
     "questions": "Questions in a game",
-    "methods": "Methods",
+    "methods": "Methods or other conditions",
+    "tests": "Pairs to test (0: all; with a primary condition, one fewer than the methods)",
     "power": "Power",
     "alpha": "Significance level",
     "class_sd": "SD of a class's difference between methods",

@@ -1,10 +1,12 @@
 """Descriptive tables of the analysed answers. Scores and shares are in percent."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from extraction.bundle import Fidelity
 from studyapp.analysis.answers import present
 from studyapp.analysis.comparisons import interval, varies, welch
 from studyapp.design.flags import flags_of
@@ -19,12 +21,15 @@ MOST_DEVICES = 10
 class Breakdowns:
     """A table is empty where the answers lack the columns for it."""
 
+    by_bundle: pd.DataFrame
     by_class: pd.DataFrame
     by_concept: pd.DataFrame
     by_question: pd.DataFrame
     hardest_questions: pd.DataFrame
     most_confused: pd.DataFrame
     hedging: pd.DataFrame
+    confidence: pd.DataFrame
+    by_confidence: pd.DataFrame
     response_times: pd.DataFrame
     by_position: pd.DataFrame
     by_device: pd.DataFrame
@@ -32,15 +37,20 @@ class Breakdowns:
     flagged: pd.DataFrame
 
 
-def breakdowns_of(answers: pd.DataFrame, scoring: Scoring) -> Breakdowns:
+def breakdowns_of(
+    answers: pd.DataFrame, scoring: Scoring, fidelities: Mapping[str, Fidelity]
+) -> Breakdowns:
     by_question = _by_item(answers, "question_id", ["question", "method", "concept"])
     return Breakdowns(
+        by_bundle=_by_bundle(answers, fidelities),
         by_class=_by_class(answers),
         by_concept=_by_item(answers, "concept_id", ["method", "class", "concept"]),
         by_question=by_question,
         hardest_questions=_hardest(by_question),
         most_confused=_most_confused(answers, scoring),
-        hedging=_hedging(answers),
+        hedging=_hedging(answers, scoring),
+        confidence=_confidence(answers),
+        by_confidence=_by_confidence(answers),
         response_times=_response_times(answers),
         by_position=_by_position(answers, scoring),
         by_device=_by_device(answers),
@@ -55,6 +65,26 @@ def _lacks(answers: pd.DataFrame, *columns: str) -> bool:
 
 def _scores(answers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return answers.groupby(keys)["percent"].agg(["size", "mean"]).rename(columns={"size": "n"})
+
+
+def _by_bundle(answers: pd.DataFrame, fidelities: Mapping[str, Fidelity]) -> pd.DataFrame:
+    """People's scores beside what `evaluate` found, once it has run on any bundle."""
+    is_evaluated = "machine_score" in answers or set(fidelities.values()) - {Fidelity()}
+    if _lacks(answers, "bundle") or not is_evaluated:
+        return pd.DataFrame()
+    keys = ["method", "bundle"]
+    bundles = _scores(answers, keys)
+    bundles["machine"] = None
+    if "machine_score" in answers:
+        bundles["machine"] = 100 * answers.groupby(keys)["machine_score"].mean(skipna=False)
+    bundles = bundles.reset_index()
+    found = [fidelities[bundle] for bundle in bundles["bundle"]]
+    advantages = [fidelity.deletion_advantage for fidelity in found]
+    return bundles.assign(
+        fidelity=pd.Series([fidelity.fidelity for fidelity in found], dtype=float),
+        faith=pd.Series([fidelity.faith for fidelity in found], dtype=float),
+        deletion=pd.Series([estimate and estimate.mean for estimate in advantages], dtype=float),
+    )
 
 
 def _by_class(answers: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +133,7 @@ def _votes(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
 def _most_confused(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
     """Of the times that one concept was right and the other offered, the share of votes lost."""
     columns = scoring.group_columns
-    if _lacks(answers, *columns, "right_group", "ticked"):
+    if scoring.is_in_words or _lacks(answers, *columns, "right_group", "ticked"):
         return pd.DataFrame()
     names = sorted({name for column in columns for name in answers[column].cat.categories})
     shown = np.column_stack([answers[c].cat.set_categories(names).cat.codes for c in columns])
@@ -117,6 +147,10 @@ def _most_confused(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
         }
     )
     pairs = offers.groupby(["first", "second"]).agg(n=("vote", "size"), confused=("vote", "mean"))
+    # Where a concept fills several wrong groups, they make one offer, and their votes add up.
+    groups_a_concept = (scoring.groups - 1) // (scoring.concepts - 1)
+    pairs["n"] //= groups_a_concept
+    pairs["confused"] *= groups_a_concept
     pairs = _often_met(pairs)
     worst = pairs[pairs["confused"] > 0].sort_values("confused", ascending=False, kind="stable")
     worst = worst.head(SHOWN)
@@ -124,12 +158,27 @@ def _most_confused(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
     return worst.reset_index()[["concepts", "n", "confused"]]
 
 
-def _hedging(answers: pd.DataFrame) -> pd.DataFrame:
-    if _lacks(answers, "ticked"):
+def _hedging(answers: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
+    if scoring.most_ticks < 2 or _lacks(answers, "ticked"):
         return pd.DataFrame()
     is_hedged = answers["ticked"].str.contains("+", regex=False)
     hedged = 100 * is_hedged.groupby(answers["method"]).mean()
     return _scores(answers, ["method"]).assign(hedged=hedged).reset_index()
+
+
+def _confidence(answers: pd.DataFrame) -> pd.DataFrame:
+    """Means and intervals are over players."""
+    if _lacks(answers, "confidence"):
+        return pd.DataFrame()
+    means = answers.groupby(["method", "participant"])["confidence"].mean().dropna()
+    methods = _over_players(means.droplevel("participant"))
+    return methods.rename(columns={"mean": "sureness", "ci": "sureness_ci"}).reset_index()
+
+
+def _by_confidence(answers: pd.DataFrame) -> pd.DataFrame:
+    if _lacks(answers, "confidence"):
+        return pd.DataFrame()
+    return _scores(answers, ["confidence"]).reset_index()
 
 
 def _response_times(answers: pd.DataFrame) -> pd.DataFrame:
@@ -196,10 +245,11 @@ def _correlation(first: pd.Series, second: pd.Series) -> float | None:
 
 
 def _flagged(answers: pd.DataFrame) -> pd.DataFrame:
-    if _lacks(answers, "response_ms", "ticked"):
+    response = "description" if "description" in answers else "ticked"
+    if _lacks(answers, "response_ms", response):
         return pd.DataFrame()
-    timed = answers[["participant", "response_ms", "ticked"]].dropna()
-    times, ticks = timed["response_ms"].to_numpy(), timed["ticked"].cat.codes.to_numpy()
+    timed = answers[["participant", "response_ms", response]].dropna()
+    times, ticks = timed["response_ms"].to_numpy(), timed[response].cat.codes.to_numpy()
     rows_of = timed.groupby("participant").indices
     flagged = []
     for participant in timed["participant"].unique():

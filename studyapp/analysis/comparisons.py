@@ -1,6 +1,5 @@
 """Summaries of samples, and t-tests between two."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import exp, lgamma, sqrt
@@ -8,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05  # of every test; intervals are at 95%
 ROUNDING = 1e-9  # scores that differ by less are equal; else a tiny spread would give a huge t
@@ -41,6 +40,27 @@ class Comparison:
     p_holm: float | None = None
     note: str | None = None
 
+    def reversed(self) -> "Comparison":
+        """Second minus first."""
+
+        def negated(value: float | None) -> float | None:
+            return None if value is None else -value
+
+        return replace(
+            self,
+            n=self.n[::-1],
+            mean=self.mean[::-1],
+            sd=self.sd[::-1],
+            difference=negated(self.difference),
+            t=negated(self.t),
+            ci=self.ci and (-self.ci[1], -self.ci[0]),
+            hedges_g=negated(self.hedges_g),
+        )
+
+    @property
+    def corrected_p(self) -> float | None:
+        return self.p if self.p_holm is None else self.p_holm
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -57,7 +77,7 @@ class Estimate:
 
 
 def critical_t(df: float) -> float:
-    return float(stats.t.isf(LEVEL / 2, df))
+    return float(stdtrit(df, 1 - LEVEL / 2))
 
 
 def varies(sample: pd.Series) -> bool:
@@ -69,8 +89,9 @@ def summarise(sample: pd.Series) -> Summary:
         return Summary(0, None, None)
     if len(sample) == 1:
         return Summary(1, float(sample.iloc[0]), None)
+    values = sample.to_numpy(float)  # a report makes hundreds of these, and pandas is slower
     return Summary(
-        len(sample), float(sample.mean()), float(sample.std()) if varies(sample) else 0.0
+        len(values), float(values.mean()), float(values.std(ddof=1)) if varies(sample) else 0.0
     )
 
 
@@ -79,10 +100,10 @@ def welch(first: pd.Series, second: pd.Series) -> Comparison:
         return no_test(first, second, TOO_FEW)
     if not (varies(first) or varies(second)):
         return no_test(first, second, NO_VARIANCE)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # if one side is flat
-        df = stats.ttest_ind(first.to_numpy(), second.to_numpy(), equal_var=False).df
-    se = sqrt(first.var() / len(first) + second.var() / len(second))
-    return t_test(first, second, Estimate(first.mean() - second.mean(), se, float(df)))
+    a, b = mean_of(first), mean_of(second)
+    variance = a.se**2 + b.se**2
+    df = variance**2 / (a.se**4 / a.df + b.se**4 / b.df)  # Welch (1947)
+    return t_test(first, second, Estimate(a.difference - b.difference, sqrt(variance), df))
 
 
 def paired(first: pd.Series, second: pd.Series) -> Comparison:
@@ -97,7 +118,8 @@ def paired(first: pd.Series, second: pd.Series) -> Comparison:
 
 def mean_of(sample: pd.Series) -> Estimate:
     """Student's estimate, from two values or more."""
-    return Estimate(float(sample.mean()), sqrt(sample.var() / len(sample)), len(sample) - 1)
+    values = sample.to_numpy(float)
+    return Estimate(float(values.mean()), sqrt(values.var(ddof=1) / len(values)), len(values) - 1)
 
 
 def interval(sample: pd.Series) -> tuple[float, float] | None:
@@ -120,7 +142,7 @@ def t_test(first: pd.Series, second: pd.Series, estimate: Estimate) -> Compariso
         se=estimate.se,
         t=t,
         df=float(estimate.df),
-        p=2 * float(stats.t.sf(abs(t), estimate.df)),
+        p=2 * float(stdtr(estimate.df, -abs(t))),
         ci=(difference - margin, difference + margin),
         hedges_g=_hedges_g(difference, a, b),
     )

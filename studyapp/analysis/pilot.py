@@ -24,7 +24,7 @@ class Size:
     answers: float
 
 
-def assumptions_from(answers: pd.DataFrame) -> Assumptions | None:
+def assumptions_from(answers: pd.DataFrame, has_primary: bool = False) -> Assumptions | None:
     """None where the answers cannot tell the variances apart."""
     if "concept_id" not in answers or "question_id" not in answers or answers.empty:
         return None
@@ -49,7 +49,7 @@ def assumptions_from(answers: pd.DataFrame) -> Assumptions | None:
         # The update of a scaled inverse chi-squared prior: a mean, weighted by the df.
         shrunk = (ASSUMED_DF * assumed_sd**2 + df * variance) / (ASSUMED_DF + df)
         sds[name], dfs[name] = min(round(sqrt(shrunk), 2), 100), round(ASSUMED_DF + df, 1)
-    return Assumptions(_plan_like(size), Spread(**sds), dfs)
+    return Assumptions(_plan_like(size, has_primary), Spread(**sds), dfs)
 
 
 def measured_variances(answers: pd.DataFrame) -> dict[str, float]:
@@ -145,7 +145,7 @@ def _pilot_df(name: str, variance: float, size: Size) -> float:
     return max(units[name], 0) * reliability**2
 
 
-def _plan_like(size: Size) -> Plan:
+def _plan_like(size: Size, has_primary: bool) -> Plan:
     questions = round(size.answers * size.methods / size.players)
     questions = min(questions, assumptions.MAX_QUESTIONS)
     pool = max(round(size.questions * size.methods), questions)
@@ -155,4 +155,5 @@ def _plan_like(size: Size) -> Plan:
         pool=min(pool, assumptions.MAX_POOL),
         questions=questions,
         methods=size.methods,
+        tests=size.methods - 1 if has_primary else 0,
     )

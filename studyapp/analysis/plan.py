@@ -1,5 +1,6 @@
 """The analysis plan that publishing freezes."""
 
+from studyapp.design.conditions import spelled
 from studyapp.tasks.scoring import Scoring
 
 # Why a player is left out.
@@ -19,7 +20,16 @@ TESTS = (
     "difference on the study's own classes; with one class, it is the verdict. With two classes "
     "or more, the verdict treats classes as sampled too: it is the t-test on the classes' "
     "differences, with the players' covariance added, and widened to hold the first interval. "
-    "With three methods or more, p-values are corrected by Holm's method."
+    "Each method's own mean gets its interval in the same way."
+)
+AGAINST_CHANCE = (
+    "So does its two-sided test against chance, for which nobody is left out for their score."
+)
+OF_WORDS = (
+    "A player's score is the share of questions in which they saw something. A second measure is "
+    "agreement: the mean cosine between two players' sets of letter trigrams on one concept, less "
+    "that on two concepts of one bundle. Its tests are t-tests on the classes' means, or with one "
+    "class on the concepts."
 )
 
 
@@ -34,9 +44,17 @@ def exclusions_of(below_chance: bool, checks: int, forgiven: int, scoring: Scori
     return rules
 
 
-def plan_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring) -> str:
+def plan_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring, primary: str) -> str:
     whom = ", or who ".join(exclusions_of(below_chance, checks, forgiven, scoring))
-    return f"{TESTS} Players who {whom} are left out; all finished games are reported too."
+    pairs = f"{spelled(primary)}, the primary one, against each other" if primary else "every pair"
+    sentences = [
+        TESTS,
+        OF_WORDS if scoring.is_in_words else AGAINST_CHANCE,
+        f"Of the methods, or other conditions, the tests are of {pairs}, and Holm's method "
+        "corrects the p-values over those.",
+        f"Players who {whom} are left out; all finished games are reported too.",
+    ]
+    return " ".join(sentences)
 
 
 def ineligibility(age: int | None, minimum_age: int, is_repeat: bool) -> str:

@@ -1,6 +1,7 @@
 """The chance that the verdict finds a given difference."""
 
 from dataclasses import asdict, dataclass
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ def power(plan: Plan, variances: Variances, players: int) -> Floats:
     classes = min(plan.classes, int(concepts))
     if concepts < 2:
         return np.zeros_like(variances.of_answer)
-    alpha = plan.alpha / (plan.methods * (plan.methods - 1) / 2)  # Holm's strictest step
+    alpha = plan.alpha / (plan.tests or comb(plan.methods, 2))  # Holm's strictest step
 
     noise = variances.of_answer / answers
     material = variances.of_concept / concepts + variances.of_question / questions

@@ -57,6 +57,13 @@ def filtered(answers: pd.DataFrame, filters: Filters, methods: int) -> pd.DataFr
         if wanted:
             is_chosen &= _is_named(answers, column, wanted)
     chosen = answers[is_chosen]
+    if (
+        filters.model
+        and answers[_is_named(answers, "model", filters.model)]["method"].nunique() == 1 < methods
+    ):
+        raise StudyError(
+            f"Only one condition is on {filters.model}, so that filter leaves no pair."
+        )
     return of_players(chosen, chosen.groupby("participant")["method"].nunique() == methods)
 
 

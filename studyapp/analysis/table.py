@@ -15,7 +15,7 @@ from studyapp.analysis.comparisons import (
     welch,
     with_holm,
 )
-from studyapp.analysis.verdict import CLUSTERS, side_of, verdict
+from studyapp.analysis.verdict import CLUSTERS, Side, side_of, verdict
 
 ROWS = {"experts": "Experts", "non_experts": "Non-experts", "overall": "Overall"}
 Pair = tuple[str, str]  # of methods
@@ -25,6 +25,7 @@ Tests = dict[Pair, dict[str, Comparison]]  # by pair, then by row
 @dataclass(frozen=True)
 class ScoreTable:
     samples: dict[str, pd.DataFrame] = field(repr=False)  # by row: players x methods, in percent
+    sides: dict[str, Side] = field(repr=False)  # by method
     cells: dict[str, dict[str, Summary]]  # by row, then by method
     welch: Tests
     paired: Tests
@@ -38,10 +39,21 @@ class ScoreTable:
         return len(self.shared_classes[pair]) > 1
 
 
-def score_table(answers: pd.DataFrame, methods: Sequence[str]) -> ScoreTable:
-    """Every player has answers on every method."""
+def pairs_of(methods: Sequence[str], primary: str) -> list[Pair]:
+    """Those that are tested, and that Holm corrects over."""
+    if primary:
+        return [(primary, other) for other in methods if other != primary]
+    return list(combinations(methods, 2))
+
+
+def sides_of(answers: pd.DataFrame, methods: Sequence[str]) -> dict[str, Side]:
     needed = answers[present(answers, ("participant", "percent", "class", *CLUSTERS))]
-    sides = {method: side_of(needed[answers["method"] == method]) for method in methods}
+    return {method: side_of(needed[answers["method"] == method]) for method in methods}
+
+
+def score_table(answers: pd.DataFrame, methods: Sequence[str], primary: str = "") -> ScoreTable:
+    """Every player has answers on every method."""
+    sides = sides_of(answers, methods)
     means = pd.DataFrame({method: side.player_means for method, side in sides.items()})
     is_expert = answers.groupby("participant")["expert"].first()
     samples = {
@@ -49,10 +61,11 @@ def score_table(answers: pd.DataFrame, methods: Sequence[str]) -> ScoreTable:
         "non_experts": means[~is_expert.fillna(True)],
         "overall": means,
     }
-    pairs = list(combinations(methods, 2))
+    pairs = pairs_of(methods, primary)
     verdicts = {(a, b): verdict(sides[a], sides[b]) for a, b in pairs}
     return ScoreTable(
         samples=samples,
+        sides=sides,
         cells={
             row: {method: summarise(sample[method]) for method in methods}
             for row, sample in samples.items()

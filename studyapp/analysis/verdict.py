@@ -5,7 +5,7 @@ plus that by material, minus that by their intersection, which each of the two a
 """
 
 from dataclasses import dataclass
-from math import sqrt
+from math import inf, sqrt
 
 import pandas as pd
 from scipy.optimize import brentq
@@ -86,6 +86,17 @@ def verdict(first: Side, second: Side) -> Verdict:
     return Verdict(t_test(first.player_means, second.player_means, estimate), narrow, shared)
 
 
+def against_level(side: Side, level: float) -> Verdict:
+    """A method's mean less a fixed level, such as chance, by the same two intervals."""
+    fixed = Side(
+        player_means=0 * side.player_means + level,
+        by_cluster=ClusterVariance(0, 0, inf),
+        by_class=side.by_class
+        and ClassMeans(0 * side.by_class.means + level, 0 * side.by_class.pulls),
+    )
+    return verdict(side, fixed)
+
+
 def _cluster_variance(
     answers: pd.DataFrame, cluster: str, weights: pd.Series, mean: float
 ) -> ClusterVariance:
@@ -128,9 +139,8 @@ def _on_these_classes(first: Side, second: Side) -> Comparison:
 def _class_means(answers: pd.DataFrame) -> ClassMeans:
     by_class = answers.groupby("class")["percent"]
     pulls = (answers["percent"] - by_class.transform("mean")) / by_class.transform("size")
-    return ClassMeans(
-        by_class.mean(), pulls.groupby([answers["participant"], answers["class"]]).sum()
-    )
+    sums = pulls.groupby([answers["participant"], answers["class"]]).sum()
+    return ClassMeans(by_class.mean(), sums)
 
 
 def _over_classes(first: ClassMeans, second: ClassMeans, shared: list[str]) -> Estimate:

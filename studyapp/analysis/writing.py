@@ -22,7 +22,7 @@ class Table:
 
 def write_csv(path: Path, table: Table) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows(chain([table.columns], table.rows(_defuse)))
+        csv.writer(stream).writerows(chain([table.columns], table.rows(defuse)))
 
 
 def write_xlsx(path: Path, tables: Mapping[str, Table]) -> None:
@@ -67,5 +67,6 @@ def write_json(path: Path, tables: Mapping[str, Table]) -> None:
         stream.write(b"]}\n")
 
 
-def _defuse(text: str) -> str:
+def defuse(text: str) -> str:
+    """So that a spreadsheet does not run it as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
@@ -10,6 +10,8 @@ from statistics import fmean
 
 from studyapp.design.checks import Check, Evidence, Status, judge
 from studyapp.design.dealing import DealtQuestion, Kind, Place, Rules, deal, run_of_slots
+from studyapp.design.material import Tile
+from studyapp.design.pool import DrawnQuestion
 
 GAMES = 60  # dealt to check what players meet
 TELLING_SHAPES = Fraction(27, 20)  # times chance
@@ -17,24 +19,29 @@ NEARLY_SQUARE = 0.05
 MANY_REPEATS = 0.2
 ENOUGH_CLASSES = 10
 Game = list[DealtQuestion]
+PilotScores = dict[str, float | None]  # in percent, by condition; None where it cannot play
 
 
 @dataclass(frozen=True)
 class TaskFindings:
-    """What only the task can tell. Scores are in percent, by method."""
+    """What only the task can tell. Without right answers, there is no chance or pilot score."""
 
     checks: list[Check]
-    chance: Fraction
-    shapes_player: dict[str, float]
-    machine_player: dict[str, float | None]
+    chance: Fraction | None
+    key_name: str  # what it calls the tile that a question turns on, if there is one
+    keys_of: Callable[[DrawnQuestion], list[Tile]]
+    shapes_player: PilotScores
+    colour_player: PilotScores
+    machine_player: PilotScores
 
 
 @dataclass(frozen=True)
 class Audit:
     checks: list[Check]
-    balance: dict[str, dict[str, int]]  # topic, then method: questions in the pool
-    shapes_player: dict[str, float]  # percent, by method
-    machine_player: dict[str, float | None]
+    balance: dict[str, dict[str, int]]  # topic, then condition: questions in the pool
+    shapes_player: PilotScores
+    colour_player: PilotScores
+    machine_player: PilotScores
     removals: Sequence[str]
 
     @property
@@ -48,17 +55,22 @@ def audit(evidence: Evidence, of_task: TaskFindings) -> Audit:
     checks = [
         *of_task.checks,
         _recognising_the_photo(evidence),
-        _learning_the_answers(evidence, games),
+        _learning_the_answers(evidence, of_task, games),
         _unequal_methods(evidence),
-        _position_bias(rules, games),
+        *([_position_bias(rules, games)] if rules.positions > 1 else []),
         _leaks(evidence),
-        _crop_shape(evidence, of_task.shapes_player, of_task.chance),
+        _crop_shape(evidence, of_task),
         _lucky_draw(rules),
         _too_few_classes(evidence),
         _changing_the_rules(evidence),
     ]
     return Audit(
-        checks, _balance(evidence), of_task.shapes_player, of_task.machine_player, evidence.removals
+        checks,
+        _balance(evidence),
+        of_task.shapes_player,
+        of_task.colour_player,
+        of_task.machine_player,
+        evidence.removals,
     )
 
 
@@ -89,7 +101,7 @@ def _recognising_the_photo(evidence: Evidence) -> Check:
     return judge("Recognising the photo", faults, kept, notes)
 
 
-def _learning_the_answers(evidence: Evidence, games: list[Game]) -> Check:
+def _learning_the_answers(evidence: Evidence, of_task: TaskFindings, games: list[Game]) -> Check:
     rules = evidence.rules
     slots_of, files_at = defaultdict(list), defaultdict(list)
     for question in evidence.questions:
@@ -98,23 +110,24 @@ def _learning_the_answers(evidence: Evidence, games: list[Game]) -> Check:
             files_at[Place(question.method, question.slot)].append(tile.file)
     faults = []
     for question in evidence.questions:
-        for example in question.examples:
+        for key in of_task.keys_of(question):
             meetings = [
-                _can_share_a_game(rules, question.slot, slot) for slot in slots_of[example.file]
+                _can_share_a_game(rules, question.slot, slot) for slot in slots_of[key.file]
             ]
             if sum(meetings) > 1:
                 faults.append(
-                    f"A question on {question.concept} has an example that a player can meet again."
+                    f"A question on {question.concept} has an {of_task.key_name} that a player can "
+                    "meet again."
                 )
     repeats = []
     for game in games:
         files = [file for dealt in game for file in files_at[dealt.place]]
         repeats.append(len(files) - len(set(files)))
     images = rules.steps * len(evidence.questions[0].tiles)
-    kept = (
-        "Only practice gives feedback, and no player meets an example twice. Of a game's "
-        f"{images} images, {fmean(repeats):.1f} on average are repeats."
-    )
+    kept = "No player sees another's answers."
+    if of_task.key_name:
+        kept = f"Only practice gives feedback, and no player meets an {of_task.key_name} twice."
+    kept += f" Of a game's {images} images, {fmean(repeats):.1f} on average are repeats."
     notes = []
     if fmean(repeats) > MANY_REPEATS * images:
         notes.append("More classes, or more patches a concept, would lower that.")
@@ -136,7 +149,7 @@ def _unequal_methods(evidence: Evidence) -> Check:
         if max(tile.rank for tile in question.tiles) >= evidence.patch_ranks[str(question.topic)]:
             faults.append(f"A question on {question.concept} uses a patch below the shared ranks.")
     if any(len(topics) > 1 for topics in topics_at.values()):
-        faults.append("The methods do not get the same classes in every game.")
+        faults.append("The conditions do not get the same classes in every game.")
     notes = [*evidence.removals, *evidence.left_out]
     shown = {group.concept for question in evidence.questions for group in question.groups}
     for concept in sorted(shown & evidence.left_out_now.keys()):
@@ -153,7 +166,10 @@ def _unequal_methods(evidence: Evidence) -> Check:
     if evidence.plain_methods:
         methods = ", ".join(evidence.plain_methods)
         notes.append(f"The plain folders of {methods} state no model or layer.")
-    kept = "In every game the methods get the same classes, models and patch ranks."
+    kept = (
+        "In every game the conditions get the same classes and patch ranks, and differ only in "
+        "what the study compares."
+    )
     return judge("Unequal methods", faults, kept, notes)
 
 
@@ -168,8 +184,10 @@ def _position_bias(rules: Rules, games: list[Game]) -> Check:
             for position in range(rules.positions)
         ]
         if max(spread) - min(spread) > 1:
-            faults.append("A game puts the right group in one position too often.")
-    kept = f"In {GAMES} games dealt on trial, each method's right positions are even to within one."
+            faults.append("A game puts the right answer in one position too often.")
+    kept = (
+        f"In {GAMES} games dealt on trial, each condition's right positions are even to within one."
+    )
     return judge("Position bias", faults, kept)
 
 
@@ -184,15 +202,15 @@ def _leaks(evidence: Evidence) -> Check:
     return judge("Leaks", faults, kept)
 
 
-def _crop_shape(evidence: Evidence, shapes_player: Mapping[str, float], chance: Fraction) -> Check:
+def _crop_shape(evidence: Evidence, of_task: TaskFindings) -> Check:
     faults = [
         f"The image {file} is missing or damaged; import its concepts again."
         for file in evidence.faulty_tiles
     ]
     notes = [
         f"Shapes alone score {percent:.0f}% on {method}; square crops would remove that cue."
-        for method, percent in shapes_player.items()
-        if percent >= 100 * TELLING_SHAPES * chance
+        for method, percent in of_task.shapes_player.items()
+        if percent and of_task.chance and percent >= 100 * TELLING_SHAPES * of_task.chance
     ]
     with_margins = {
         question.method
@@ -202,7 +220,7 @@ def _crop_shape(evidence: Evidence, shapes_player: Mapping[str, float], chance: 
     if with_margins and with_margins != set(evidence.rules.methods):
         notes.append(
             f"Only {' and '.join(sorted(with_margins))} patches have grey margins, so players can "
-            "tell the methods apart."
+            "tell the conditions apart."
         )
     kept = "All images have one size and format, and no patch is stretched."
     return judge("Crop shape", faults, kept, notes)
@@ -237,8 +255,8 @@ def _changing_the_rules(evidence: Evidence) -> Check:
     if stored != Counter(rules.common_places + rules.pool_places):
         faults.append("The stored questions are not those that the design calls for.")
     kept = (
-        "Publishing freezes questions, consent text, exclusion rules and analysis plan under one "
-        "hash. Later changes are logged."
+        "Publishing freezes questions, texts, questionnaires, exclusion rules and analysis plan "
+        "under one hash. Later changes are logged."
     )
     notes = []
     if not evidence.has_own_consent:

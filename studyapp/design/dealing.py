@@ -10,7 +10,7 @@ from typing import NamedTuple
 class Kind(StrEnum):
     PRACTICE = "practice"
     SCORED = "scored"
-    CHECK = "check"  # of attention: the page says which group to tick
+    CHECK = "check"  # of attention: the page says what to answer
 
 
 class Place(NamedTuple):
@@ -22,7 +22,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
-    methods: tuple[str, ...]
+    methods: tuple[str, ...]  # the conditions' names
     positions: int  # the number of groups in a question
     questions: int = 40
     pool: int = 200

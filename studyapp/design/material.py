@@ -18,16 +18,18 @@ class Tile(NamedTuple):
 
 
 class Topic(NamedTuple):
-    """What the concepts of a question have in common, beside their method."""
+    """What the conditions' questions of one slot have in common. What they differ in is empty."""
 
     model: str
     layer: str
     class_name: str
+    method: str = ""
 
     def __str__(self) -> str:
-        if self.model == UNSTATED:
-            return self.class_name
-        return f"{self.class_name} ({self.model}, {self.layer})"
+        parts = [
+            part for part in (self.method, self.model, self.layer) if part not in ("", UNSTATED)
+        ]
+        return f"{self.class_name} ({', '.join(parts)})" if parts else self.class_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +84,8 @@ def equalise(available: Mapping[str, ByTopic], needs: Needs) -> Material:
             by_method[method][topic] = concepts
     if not patch_ranks:
         raise StudyError(
-            f"No class has {needs.concepts} usable concepts from every method, at one model and "
-            f"layer. {' '.join(notes)}"
+            f"No class has {needs.concepts} usable concepts in every condition, from bundles that "
+            f"differ in nothing else. {' '.join(notes)}"
         )
     return Material(by_method, patch_ranks, notes)
 

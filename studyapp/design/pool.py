@@ -17,7 +17,7 @@ MAX_POOL = 20_000
 
 @dataclass(frozen=True)
 class Group:
-    """Tiles of one concept that a player can choose together."""
+    """Tiles of one concept that stand together, and that a player chooses as one."""
 
     concept: str
     tiles: list[Tile]
@@ -30,10 +30,11 @@ class DrawnQuestion:
     topic: Topic
     examples: list[Tile]  # of the right group's concept, shown apart from the groups
     groups: list[Group]  # the right one first
+    subject: int = 0  # the group whose concept the question tests
 
     @property
     def concept(self) -> str:
-        return self.groups[0].concept
+        return self.groups[self.subject].concept
 
     @property
     def is_in_pool(self) -> bool:
@@ -62,7 +63,7 @@ def draw_pool(
 ) -> list[DrawnQuestion]:
     """The questions that everyone meets, then the pool: with `may_shrink`, as large as can be."""
     methods = len(rules.methods)
-    _check_sizes(methods, rules.questions, rules.pool)
+    check_sizes(methods, rules.questions, rules.pool)
     ring, problem = rules.ring, None
     while ring >= rules.run:
         try:
@@ -78,17 +79,17 @@ def draw_pool(
             f"The material allows a pool of {ring * methods}, not {rules.pool}: {problem}."
         )
     raise StudyError(
-        f"The material cannot fill {rules.questions} questions without repeating an example: "
+        f"The material cannot fill {rules.questions} questions without giving answers away: "
         f"{problem}. Add classes, or ask for fewer questions."
     )
 
 
-def _check_sizes(methods: int, questions: int, pool: int) -> None:
+def check_sizes(methods: int, questions: int, pool: int) -> None:
     for name, size in (("number of questions", questions), ("pool", pool)):
         if size <= 0 or size % methods:
             raise StudyError(
-                f"The {name} must be a positive multiple of {methods}, so that each method gets "
-                f"an equal share; {size} is not."
+                f"The {name} must be a positive multiple of {methods}, so that each condition "
+                f"gets an equal share; {size} is not."
             )
     if not questions <= pool <= MAX_POOL:
         raise StudyError(

@@ -2,34 +2,28 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from django.utils.text import get_text_list
-
 from extraction.bundle import write_whole
-from studyapp.analysis import codebook
-from studyapp.analysis.plan import INELIGIBLE, REPEAT, UNDER_AGE, exclusions_of
 from studyapp.analysis.presentation import plots, sentences
 from studyapp.analysis.presentation.json_report import as_json
-from studyapp.analysis.presentation.table_files import as_latex, as_markdown
+from studyapp.analysis.presentation.table_files import as_latex, as_markdown, details_as_latex
 from studyapp.analysis.report import Report
-from studyapp.analysis.writing import Table, write_csv, write_json, write_xlsx
-from studyapp.design.dealing import Kind
-from studyapp.design.material import UNSTATED
-from studyapp.exports.names import GROUPS
+from studyapp.analysis.writing import Table, defuse, write_csv, write_json, write_xlsx
+from studyapp.exports.methods_section import example_figure, methods_paragraph
+from studyapp.exports.names import EXAMPLES, FIGURES
 from studyapp.exports.results import StudyResults
 from studyapp.exports.tables import StudyTables
-from studyapp.models import Study
-from studyapp.services.frozen_designs import frozen_design
 from studyapp.text_templates import render_text
 
 TEXTS = {
     "table.tex": as_latex,
+    "details.tex": details_as_latex,
     "table.md": as_markdown,
     "results.json": as_json,
 }
-OF_A_REPORT = (*TEXTS, *GROUPS["Figures"])
+OF_A_REPORT = (*TEXTS, *FIGURES)
 
 
 def write(data: StudyTables, folder: Path, names: Sequence[str]) -> None:
@@ -39,81 +33,40 @@ def write(data: StudyTables, folder: Path, names: Sequence[str]) -> None:
         "participants": data.participants,
         "questions": results.questions,
     }
-    meanings = Table(("table", "column", "meaning"), lambda _: codebook.entries(study.task))
     for name in names:
         path = folder / name
         if name in OF_A_REPORT:
-            write_of_report(results.report, path)
+            write_whole(path, file_of_report(results.report, name))
+        elif name in EXAMPLES:
+            path.write_bytes(example_figure(results, path.suffix[1:]))
         elif name.endswith(".csv"):
-            write_csv(path, meanings if name == "codebook.csv" else tables[path.stem])
+            write_csv(path, data.codebook if name == "codebook.csv" else tables[path.stem])
         elif name == "data.xlsx":
-            write_xlsx(path, {**tables, "codebook": meanings})
+            write_xlsx(path, {**tables, "codebook": data.codebook})
         elif name == "data.json":
             write_json(path, tables)
         elif name == "psych-ds":
             _write_psych_ds(data, tables, path)
         elif name == "methods.md":
-            path.write_text(_methods_paragraph(study, results.report), encoding="utf-8")
+            path.write_text(methods_paragraph(results), encoding="utf-8")
         else:
-            has_ineligible = any(row.exclusion in INELIGIBLE for row in data.players.values())
             context = {
                 "study": study,
                 "chance": data.scoring.chance,
-                "has_ineligible": has_ineligible,
+                "ineligible": list(results.context.ineligible),
+                "fixes_classes": results.context.plan_fixes_classes,
+                "primary": defuse(study.primary),  # as answers.csv has it
+                "is_weighted": bool(data.importances),
             }
             path.write_text(render_text(f"exports/{name}.txt", context), encoding="utf-8")
 
 
-def write_of_report(report: Report, path: Path) -> None:
-    if path.name in TEXTS:
-        write_whole(path, TEXTS[path.name](report).encode())
-    else:
-        write_whole(path, plots.render(report, path.stem, path.suffix[1:]))
-
-
-def _methods_paragraph(study: Study, report: Report) -> str:
-    design = frozen_design(study)
-    scored = [question for question in design["questions"] if question["kind"] == Kind.SCORED]
-    exclusions = exclusions_of(
-        design["excludes_below_chance"],
-        design["attention_checks"],
-        design["checks_forgiven"],
-        report.scoring,
-    )
-    networks, plain_methods = [], []
-    for method, model, layer in study.concept_sets.values_list("method", "model", "layer"):
-        if model == UNSTATED:
-            plain_methods.append(method.upper())
-        else:
-            networks.append(f"{model} (layer {layer})")
-    ranks = design["patch_ranks"].values()
-    classes = {question["class_name"] for question in scored}
-    context = {
-        "study": study,
-        "design": design,
-        "report": report,
-        "experts": len(report.table.samples["experts"]),
-        "methods": study.listed_methods,
-        "classes": _listed(classes),
-        "class_count": len(classes),
-        "networks": _listed(networks),
-        "plain_methods": _listed(plain_methods),
-        "ranks": " to ".join(map(str, sorted({min(ranks), max(ranks)}))),
-        "concepts": len({question["groups"][0]["concept"] for question in scored}),
-        "questions_a_method": design["questions_per_game"] // len(design["methods"]),
-        "practice": design["practice"] * len(design["methods"]),
-        "exclusions": ", or who ".join(exclusions),
-        "under_age": list(report.players.exclusions.values()).count(UNDER_AGE),
-        "repeats": list(report.players.exclusions.values()).count(REPEAT),
-        "banners": sentences.banners(report),
-    }
-    # The template has a line for each sentence, and an empty line between paragraphs.
-    paragraphs = render_text("exports/methods.md", context).split("\n\n")
-    return "\n\n".join(" ".join(text.split()) for text in paragraphs if text.strip()) + "\n"
-
-
-def _listed(items: Iterable[str]) -> str:
-    return get_text_list(sorted(set(items)), "and")
+def file_of_report(report: Report, name: str) -> bytes:
+    """One of OF_A_REPORT."""
+    if name in TEXTS:
+        return TEXTS[name](report).encode()
+    figure, kind = name.split(".")
+    return plots.render(report, figure, kind)
 
 
 def _write_psych_ds(data: StudyTables, tables: dict[str, Table], folder: Path) -> None:
@@ -123,13 +76,15 @@ def _write_psych_ds(data: StudyTables, tables: dict[str, Table], folder: Path) -
     value = re.sub("[^A-Za-z0-9]", "", study.slug) or "study"
     for name, table in tables.items():
         write_csv(folder / "data" / f"study-{value}_description-{name}_data.csv", table)
-    meanings = {column: meaning for _, column, meaning in codebook.entries(study.task)}
-    marks = sentences.marks(study.is_rehearsal, study.is_sample)
+    meanings = {column: text for table in data.meanings.values() for column, text in table.items()}
+    marks = sentences.marks(study.is_rehearsal, data.planted, study.is_sample)
     description = {
         "@context": "https://schema.org/",
         "@type": "Dataset",
         "name": study.slug,
-        "description": " ".join([*marks, f"Answers to the concept matching game “{study.title}”."]),
+        "description": " ".join(
+            [*marks, f"Answers to the {study.task.name} game “{study.title}”."]
+        ),
         "identifier": f"sha256:{study.frozen_hash}",
         "variableMeasured": [
             {"@type": "PropertyValue", "name": name, "description": text}

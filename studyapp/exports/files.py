@@ -6,7 +6,7 @@ from pathlib import Path
 
 from studyapp.analysis.writing import write_csv
 from studyapp.errors import StudyError
-from studyapp.exports.names import ARCHIVE, EXPORTS, MARK
+from studyapp.exports.names import ARCHIVE, EXPORTS, MARK, PACKAGE
 from studyapp.exports.tables import StudyTables
 from studyapp.models import State, Study
 from studyapp.runtime.scratch import scratch_folder
@@ -53,7 +53,11 @@ def _write(study: Study, folder: Path, names: Sequence[str]) -> None:
             write_csv(folder / name, tables[name])
         if MARK in names:
             (folder / MARK).write_bytes(study.frozen_design.document.encode())
-        if rest := [name for name in names if name not in (*tables, MARK)]:
+        if PACKAGE in names:
+            from studyapp.exports.package import write_package  # only now, since it loads NumPy
+
+            write_package(data, folder / PACKAGE)
+        if rest := [name for name in names if name not in (*tables, MARK, PACKAGE)]:
             # Only now, since SciPy and Matplotlib take longer to load than the answers to write.
             from studyapp.exports import documents
 

@@ -6,7 +6,7 @@ or Matplotlib.
 
 from pathlib import Path
 
-from studyapp.analysis.assumptions import Assumptions, Filters
+from studyapp.analysis.assumptions import Assumptions, FileOptions, Filters
 from studyapp.models import Study
 
 
@@ -16,10 +16,10 @@ def study_report(study: Study, filters: Filters) -> str:
     return pages.study_report(study, filters)
 
 
-def file_report(path: Path, name: str, below_chance: bool, filters: Filters) -> str:
+def file_report(path: Path, name: str, options: FileOptions, filters: Filters) -> str:
     from studyapp.exports import pages
 
-    return pages.file_report(path, name, below_chance, filters)
+    return pages.file_report(path, name, options, filters)
 
 
 def planner_answer(assumed: Assumptions) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 
+import msgspec
 import pandas as pd
 
-from studyapp.analysis import codebook
+from extraction.bundle import Fidelity
 from studyapp.analysis.answers import as_answers, categorical_frame, known_columns
 from studyapp.analysis.assumptions import Filters
 from studyapp.analysis.context import Context, Person
@@ -14,11 +15,10 @@ from studyapp.analysis.plan import INELIGIBLE
 from studyapp.analysis.report import Report, analyse
 from studyapp.analysis.writing import Escape, Table
 from studyapp.design.pool import DrawnQuestion
-from studyapp.exports.tables import StudyTables, question_cells
+from studyapp.exports.tables import StudyTables
 from studyapp.models import State, Study
 from studyapp.services.database import snapshot
 from studyapp.services.frozen_designs import schema_of
-from studyapp.services.library import concepts_by_label
 from studyapp.services.questions import embeddings_of, stored_questions
 
 OVER_CLASSES_SCHEMA = 2  # earlier designs registered the interval on their own classes
@@ -32,52 +32,69 @@ def analyse_study(study: Study, filters: Filters = Filters()) -> Report:
 class StudyResults:
     def __init__(self, data: StudyTables, filters: Filters = Filters()) -> None:
         self.data, self.study, self.filters = data, data.study, filters
-        self.questions = Table(list(codebook.questions(self.study.task)), self._question_rows)
+        self.questions = Table(list(data.meanings["questions"]), self._question_rows)
 
     @cached_property
     def drawn(self) -> dict[str, DrawnQuestion]:
         """The pool's questions by name."""
-        stored = stored_questions(self.study, concepts_by_label(self.study.concept_sets.all()))
+        stored = stored_questions(self.study, self.data.concepts)
         return {question.name: stored[question.pk] for question in self.data.questions}
 
     @cached_property
     def machine_scores(self) -> dict[str, float | None]:
-        vectors = embeddings_of(self.study.concept_sets.all(), self.study.square_crops)
         task = self.study.task
+        if task.scoring.chance is None:
+            return dict.fromkeys(question.name for question in self.data.questions)
+        vectors = embeddings_of(self.data.concept_sets, self.study.square_crops)
         return {
             name: task.machine_score(question, vectors) for name, question in self.drawn.items()
         }
 
     @cached_property
     def report(self) -> Report:
-        return analyse(self._answers(), self._context(), self.filters)
+        return analyse(self._answers(), self.context, self.filters)
 
     def _answers(self) -> pd.DataFrame:
         """From the very rows that are exported, so that `analyze --csv` finds the same."""
-        table, columns = self.data.answers, known_columns(self.data.scoring)
-        known_cells = itemgetter(*map(table.columns.index, columns))
-        score_at = table.columns.index("score")
-        scored = (known_cells(row) for row in table.rows(str) if row[score_at] is not None)
-        answers = as_answers(categorical_frame(scored, columns))
+        table, scoring = self.data.answers, self.data.scoring
+        columns = [column for column in known_columns(scoring) if column in table.columns]
+        sources = [scoring.score_column if column == "score" else column for column in columns]
+        known_cells = itemgetter(*map(table.columns.index, sources))
+        answers = as_answers(categorical_frame(map(known_cells, table.rows(str)), columns))
+        bundle_of = {
+            label: str(concept.concept_set) for label, concept in self.data.concepts.items()
+        }
+        answers["bundle"] = answers["concept"].map(bundle_of).astype(object)
         if any(score is not None for score in self.machine_scores.values()):
             answers["machine_score"] = answers["question"].map(self.machine_scores).astype(float)
         return answers
 
-    def _context(self) -> Context:
+    @cached_property
+    def context(self) -> Context:
         study = self.study
         players = self.data.players.values()
         return Context(
             scoring=self.data.scoring,
             methods=study.methods,
+            primary=study.primary,
+            method_of={condition.name: condition.method for condition in study.conditions},
+            fidelities={
+                str(concept_set): msgspec.convert(concept_set.fidelity, Fidelity)
+                for concept_set in self.data.concept_sets
+            },
+            items=study.items,
             excludes_below_chance=study.excludes_below_chance,
             plan_fixes_classes=study.state != State.DRAFT
             and schema_of(study) < OVER_CLASSES_SCHEMA,
             simulated=study.is_rehearsal,
+            planted=self.data.planted,
             sample=study.is_sample,
             declined=study.players_declined,
             withdrawn=study.players_withdrawn,
             people={
-                player.participant: Person(player.age, player.gender, player.nationality)
+                player.participant: Person(
+                    player.age, player.gender, player.nationality, player.replies
+                )
                 for player in players
             },
             ineligible={
@@ -93,7 +110,7 @@ class StudyResults:
             yield (
                 self.study.is_rehearsal,
                 self.study.is_sample,
-                *question_cells(question, escape),
+                *self.data.question_cells(question, escape),
                 *task.export_question(drawn),
                 task.shape_score(drawn),
                 self.machine_scores[question.name],

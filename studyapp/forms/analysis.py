@@ -5,9 +5,29 @@ from typing import Any
 
 from django import forms
 
-from studyapp.analysis.assumptions import DEFAULTS, DF_NAMES, LABELS, Assumptions, Filters
+from studyapp.analysis.assumptions import (
+    DEFAULTS,
+    DF_NAMES,
+    LABELS,
+    Assumptions,
+    FileOptions,
+    Filters,
+)
 from studyapp.errors import StudyError
 from studyapp.forms.base import Plain
+from studyapp.tasks.registry import MATCHING, TASKS
+
+TASK_OF_LABEL = {task.label: task for task in [*MATCHING.values(), *TASKS.values()]}
+RENAMED = (
+    "participant",
+    "method",
+    "score",
+    "class",
+    "concept",
+    "question",
+    "expert",
+    "response_ms",
+)
 
 
 class FilterForm(Plain, forms.Form):
@@ -28,10 +48,26 @@ class StudyFilterForm(FilterForm):
         for name, values in (("class", classes), ("model", models)):
             choices = [("", "All"), *((value, value) for value in sorted(values))]
             self.fields[name] = forms.ChoiceField(required=False, choices=choices)
+        if not models:
+            self.fields["model"].widget = forms.HiddenInput()
 
 
 class UploadForm(FilterForm):
     table = forms.FileField(label="CSV or XLSX file")
+    task = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "As the file says"),
+            *((label, label.capitalize()) for label in TASK_OF_LABEL),
+        ],
+        help_text="It sets the chance level. A file that is no export counts as three groups.",
+    )
+    primary = forms.CharField(
+        label="Primary condition",
+        required=False,
+        max_length=200,
+        help_text="Empty: all pairs are tested.",
+    )
     below_chance = forms.BooleanField(
         label="Exclude players who score under chance", required=False, initial=True
     )
@@ -42,7 +78,24 @@ class UploadForm(FilterForm):
             self.fields[name] = forms.CharField(
                 label=f"Only this {name}", required=False, max_length=200
             )
-        self.order_fields(["table", "expertise", "class", "model"])
+        for name in RENAMED:
+            self.fields[f"column_{name}"] = forms.CharField(
+                label=name, required=False, max_length=200
+            )
+        self.order_fields(["table", "task", "primary", "expertise", "class", "model"])
+
+    def usual_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if not field.name.startswith("column_")]
+
+    def column_fields(self) -> list[forms.BoundField]:
+        return [self[f"column_{name}"] for name in RENAMED]
+
+    def options(self) -> FileOptions:
+        data = self.cleaned_data
+        columns = {name: data[f"column_{name}"] for name in RENAMED if data[f"column_{name}"]}
+        return FileOptions(
+            columns, TASK_OF_LABEL.get(data["task"]), data["primary"], data["below_chance"]
+        )
 
 
 class PlannerForm(Plain, forms.Form):

@@ -63,14 +63,27 @@ class Editing(Plain):
         self.data = data
 
 
-class Text(forms.CharField):
+class Lines(forms.CharField):
     """Several lines, which end alike whatever the browser sends."""
 
-    widget = forms.Textarea(attrs={"rows": 9})
-    default_validators = [validate_plain_text]
+    widget = forms.Textarea(attrs={"rows": 3})
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class LineList(Lines):
+    """Cleans to its lines, without the empty ones."""
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
+
+
+class Text(Lines):
+    """A document for players."""
+
+    widget = forms.Textarea(attrs={"rows": 9})
+    default_validators = [validate_plain_text]
 
 
 def _as_sent(value: object) -> list[str]:

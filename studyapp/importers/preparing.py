@@ -8,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from PIL import UnidentifiedImageError
 from safetensors import SafetensorError
 
-from extraction.bundle import EMBEDDINGS, Bundle, BundleError, Manifest
+from extraction.bundle import EMBEDDINGS, FIDELITY, Bundle, BundleError, Manifest
 from extraction.shared.matching import PATCH_RANKS
 from extraction.shared.measures import WEIGHT
 from studyapp.importers.sources import Source
@@ -33,6 +34,7 @@ class PreparedBundle:
     manifest: Manifest
     tiles: dict[str, PatchTiles]  # by patch file
     importances: Importances
+    fidelity: dict[str, object]  # empty until `evaluate` has run
     embeddings: bytes | None  # by tile, as safetensors
 
 
@@ -48,8 +50,9 @@ def prepare(source: Source) -> PreparedBundle:
         checksum_of_tile[tiles[file].tile] = checksum
         digest.update(checksum.encode())
     embeddings = _embeddings(bundle, checksum_of_tile, source.folder)
+    fidelity = msgspec.to_builtins(bundle.fidelity) if FIDELITY in bundle.files else {}
     return PreparedBundle(
-        source, digest.hexdigest(), manifest, tiles, _importances(bundle), embeddings
+        source, digest.hexdigest(), manifest, tiles, _importances(bundle), fidelity, embeddings
     )
 
 
@@ -81,17 +84,22 @@ def _importances(bundle: Bundle) -> Importances:
 def _embeddings(bundle: Bundle, checksum_of_tile: dict[str, str], folder: Path) -> bytes | None:
     if EMBEDDINGS not in bundle.files:
         return None
-    try:
-        by_checksum = safetensors.numpy.load(bundle.files[EMBEDDINGS])
-    except (SafetensorError, KeyError) as error:
-        raise BundleError(f"{folder / EMBEDDINGS} cannot be read: {error}.") from error
+    by_checksum = read_vectors(bundle.files[EMBEDDINGS], str(folder / EMBEDDINGS))
     vectors = {
         tile: by_checksum[checksum]
         for tile, checksum in checksum_of_tile.items()
         if checksum in by_checksum
     }
+    return safetensors.numpy.save(vectors)
+
+
+def read_vectors(content: bytes, name: str) -> dict[str, NDArray[np.float32]]:
+    try:
+        vectors = safetensors.numpy.load(content)
+    except (SafetensorError, KeyError) as error:
+        raise BundleError(f"{name} cannot be read: {error}.") from error
     shapes = {vector.shape for vector in vectors.values()}
     are_vectors = all(vector.ndim == 1 and np.isfinite(vector).all() for vector in vectors.values())
     if len(shapes) > 1 or not are_vectors:
-        raise BundleError(f"{folder / EMBEDDINGS} must hold vectors of one length.")
-    return safetensors.numpy.save(vectors)
+        raise BundleError(f"{name} must hold vectors of one length.")
+    return vectors

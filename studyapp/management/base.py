@@ -1,6 +1,7 @@
 """What all of this app's commands share."""
 
 import signal
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -8,6 +9,21 @@ from django.db import OperationalError
 
 from studyapp.errors import StudyError
 from studyapp.services.data_folder import require_data_folder
+
+
+def pairs_of(
+    given: Sequence[str], form: str, split: Callable[[str, str], tuple[str, str, str]]
+) -> dict[str, str]:
+    """From options such as NAME=VALUE. `split` says which side may hold a second =."""
+    pairs: dict[str, str] = {}
+    for text in given:
+        name, _, value = split(text, "=")
+        if not (name and value):
+            raise StudyError(f"Give {form}, not {text!r}.")
+        if name.casefold() in map(str.casefold, pairs):
+            raise StudyError(f"{name} is given twice.")
+        pairs[name] = value
+    return pairs
 
 
 class StudyCommand(BaseCommand):

@@ -3,7 +3,19 @@
 from django.db import models
 from django.utils import timezone
 
+from extraction.shared.measures import SOBOL, VISUAL_TCAV, WEIGHT
+from studyapp.design.conditions import Origin
 from studyapp.design.material import Topic
+
+# For a bundle that does not name its explainer: any bundle can have the last beside its own.
+EXPLAINERS = (WEIGHT, SOBOL, VISUAL_TCAV)
+
+
+class Library(models.Manager["ConceptSet"]):
+    """The sets that new studies can be drawn from."""
+
+    def get_queryset(self) -> models.QuerySet["ConceptSet"]:
+        return super().get_queryset().filter(is_excerpt=False)
 
 
 class ConceptSet(models.Model):
@@ -17,9 +29,15 @@ class ConceptSet(models.Model):
     class_index = models.PositiveIntegerField(null=True)
     is_sample = models.BooleanField(default=False)
     has_sources = models.BooleanField(default=True)
+    # From a study's package, with only the patches that its questions show.
+    is_excerpt = models.BooleanField(default=False)
     provenance = models.JSONField()
     importances = models.JSONField(default=dict)  # measure -> concept -> mean, low and high
+    fidelity = models.JSONField(default=dict)  # as in the bundle
     imported_at = models.DateTimeField()
+
+    objects = models.Manager["ConceptSet"]()
+    library = Library()
 
     def __str__(self) -> str:
         return f"{self.method}/{self.model}/{self.layer}/{self.class_name}"
@@ -33,6 +51,18 @@ class ConceptSet(models.Model):
     @property
     def topic(self) -> Topic:
         return Topic(self.model, self.layer, self.class_name)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.method, self.model, self.layer)
+
+    @property
+    def own_importances(self) -> dict[str, float]:
+        """By concept: the size of its mean importance under the bundle's own explainer."""
+        measured = [measure for measure in EXPLAINERS if measure in self.importances]
+        explainer = self.provenance.get("explainer") or next(iter(measured), "")
+        estimates = self.importances.get(explainer, {})
+        return {name: abs(estimate["mean"]) for name, estimate in estimates.items()}
 
 
 class Embeddings(models.Model):

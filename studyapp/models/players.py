@@ -12,6 +12,7 @@ class Stage(models.TextChoices):
     ABOUT = "about"
     INSTRUCTIONS = "instructions"
     PLAYING = "playing"
+    AFTER = "after"  # the game counts as finished, and the study's closing questions come first
     FINISHED = "finished"
 
 
@@ -70,6 +71,7 @@ class Participant(Payee):
     age = models.PositiveSmallIntegerField(null=True)
     gender = models.CharField(max_length=20, choices=Gender, blank=True)
     nationality = models.CharField(max_length=60, blank=True)
+    replies = models.JSONField(default=dict, blank=True)  # to the study's own questions, by column
     device = models.CharField(max_length=10, choices=Device, blank=True)
     consented_at = models.DateTimeField()
     last_seen_at = models.DateTimeField()
@@ -121,6 +123,7 @@ class Trial(models.Model):
     response = models.TextField(blank=True)  # as the study's task writes it
     score = models.FloatField(null=True)  # an answer may be neither right nor wrong
     response_ms = models.PositiveIntegerField(null=True)
+    confidence = models.PositiveSmallIntegerField(null=True)
     answered_at = models.DateTimeField(null=True)
 
     class Meta:

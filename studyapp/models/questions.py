@@ -3,7 +3,6 @@
 from django.db import models
 
 from studyapp.design.dealing import Kind
-from studyapp.design.material import Topic
 from studyapp.models.concepts import Concept
 from studyapp.models.studies import Study
 
@@ -12,7 +11,7 @@ class Question(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
     name = models.CharField(max_length=20)
     kind = models.CharField(max_length=10, choices=[(kind.value, kind.value) for kind in Kind])
-    method = models.CharField(max_length=40)
+    method = models.CharField(max_length=200)  # its condition's name
     slot = models.IntegerField()  # its place on the method's ring; negative if everyone meets it
     model = models.CharField(max_length=200)
     layer = models.CharField(max_length=200)
@@ -32,7 +31,3 @@ class Question(models.Model):
     @property
     def examples(self) -> list[str]:
         return self.example.split()
-
-    @property
-    def topic(self) -> Topic:
-        return Topic(self.model, self.layer, self.class_name)

@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+import msgspec
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
@@ -12,13 +13,16 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.text import get_text_list
 
+from extraction.shared.matching import GROUPS
+from studyapp.design.conditions import Condition, conditions_for, spelled
 from studyapp.design.dealing import Rules
 from studyapp.design.pool import default_pool
+from studyapp.design.questionnaire import MAX_LINE, PAGES, Item
 from studyapp.design.recruiting import SERVICES, Exit, Service, exit_for
 from studyapp.models.accounts import Account, Role
 from studyapp.models.concepts import ConceptSet
 from studyapp.tasks.interface import Task
-from studyapp.tasks.registry import DEFAULT_TASK, TASKS
+from studyapp.tasks.registry import DEFAULT_TASK, TASKS, task_of
 
 if TYPE_CHECKING:
     from studyapp.models.players import Participant
@@ -34,7 +38,11 @@ DESIGN_FIELDS = (
     "title",
     "is_rehearsal",
     "task_name",
+    "groups",
     "methods",
+    "bundle_choices",
+    "primary",
+    "top_concepts",
     "questions_per_game",
     "wanted_pool",
     "seed",
@@ -46,8 +54,15 @@ DESIGN_FIELDS = (
     "demographics",
     "language",
     "minimum_age",
+    "asks_confidence",
+    "hides_score",
+    "expert_question",
     "consent_text",
+    "consent_items",
+    "instructions_text",
     "debrief_text",
+    "questions_before",
+    "questions_after",
     "target_players",
 )
 DRAWN_FIELDS = (
@@ -69,8 +84,9 @@ def validate_plain_text(text: str) -> None:
         )
 
 
-def default_consent(minimum_age: int = ADULT_AGE) -> str:
-    return _fixture("consent.txt").replace(f"{ADULT_AGE} or older", f"{minimum_age} or older")
+def default_consent(minimum_age: int = ADULT_AGE, task: Task = DEFAULT_TASK) -> str:
+    text = _fixture("consent.txt").replace(DEFAULT_TASK.activity, task.activity)
+    return text.replace(f"{ADULT_AGE} or older", f"{minimum_age} or older")
 
 
 def default_debrief() -> str:
@@ -103,10 +119,17 @@ class Study(models.Model):
     revision = models.PositiveIntegerField(default=0)  # rises with each change in the log
 
     # The design, which publishing freezes.
-    title = models.CharField(max_length=200, default="Which pictures belong together?")
+    title = models.CharField(max_length=200, default=DEFAULT_TASK.title)
     is_rehearsal = models.BooleanField(default=False)  # for simulated players, and only them
     task_name = models.CharField(max_length=20, default=DEFAULT_TASK.name)
-    methods = models.JSONField()
+    groups = models.PositiveSmallIntegerField(default=GROUPS)  # in matching
+    methods = models.JSONField()  # the conditions' names
+    # Each condition as a dict. Without them, each is the method of its name.
+    bundle_choices = models.JSONField(default=list, blank=True)
+    primary = models.CharField(max_length=200, blank=True)  # the condition that all are set against
+    top_concepts = models.PositiveSmallIntegerField(  # of each bundle, by importance
+        null=True, blank=True, validators=[MinValueValidator(2), MaxValueValidator(1000)]
+    )
     questions_per_game = models.PositiveIntegerField(
         default=40, validators=[MinValueValidator(2), MaxValueValidator(500)]
     )
@@ -126,12 +149,24 @@ class Study(models.Model):
     minimum_age = models.PositiveSmallIntegerField(
         default=ADULT_AGE, validators=[MinValueValidator(1), MaxValueValidator(99)]
     )
+    asks_confidence = models.BooleanField(default=False)
+    hides_score = models.BooleanField(default=False)
+    expert_question = models.CharField(max_length=MAX_LINE, blank=True)  # in place of the usual
     consent_text = models.TextField(
         default=default_consent, validators=[MAX_TEXT, validate_plain_text]
+    )
+    consent_items = models.JSONField(default=list, blank=True)  # each must be ticked
+    instructions_text = models.TextField(  # in place of the task's
+        validators=[MAX_TEXT, validate_plain_text], blank=True
     )
     debrief_text = models.TextField(
         default=default_debrief, validators=[MAX_TEXT, validate_plain_text], blank=True
     )
+    questions_before = models.JSONField(default=list, blank=True)  # each Item as a dict
+    questions_after = models.JSONField(default=list, blank=True)
+    # Published before texts were Markdown, so players go on seeing them letter for letter.
+    has_plain_texts = models.BooleanField(default=False)
+    planted = models.JSONField(default=list, blank=True)  # simulated effects, in words
 
     # What drawing the questions found.
     concept_sets = models.ManyToManyField(ConceptSet, related_name="studies")
@@ -165,7 +200,35 @@ class Study(models.Model):
 
     @property
     def task(self) -> Task:
-        return TASKS[self.task_name]
+        return task_of(self.task_name, self.groups)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        chosen = msgspec.convert(self.bundle_choices, list[Condition])
+        return chosen or conditions_for("methods", self.methods)
+
+    @conditions.setter
+    def conditions(self, conditions: list[Condition]) -> None:
+        self.methods = [condition.name for condition in conditions]
+        self.bundle_choices = msgspec.to_builtins(conditions)
+
+    def items_on(self, page: str) -> dict[str, Item]:
+        """Its own questions "before" or "after" the game, by their columns in an export."""
+        stored = self.questions_before if page == "before" else self.questions_after
+        return {f"{page}_{item.name}": item for item in msgspec.convert(stored, list[Item])}
+
+    @property
+    def items(self) -> dict[str, Item]:
+        return {column: item for page in PAGES for column, item in self.items_on(page).items()}
+
+    @property
+    def shows_score(self) -> bool:
+        return not self.hides_score and self.task.scoring.chance is not None
+
+    @property
+    def has_fixed_questions(self) -> bool:
+        """They came in a package, which holds too little to draw others from."""
+        return self.pk is not None and self.concept_sets.filter(is_excerpt=True).exists()
 
     @property
     def rules(self) -> Rules:
@@ -184,7 +247,7 @@ class Study(models.Model):
 
     @property
     def listed_methods(self) -> str:
-        return str(get_text_list([method.upper() for method in self.methods], "and"))
+        return str(get_text_list(list(map(spelled, self.methods)), "and"))
 
     @property
     def service(self) -> Service:
@@ -221,7 +284,7 @@ class Study(models.Model):
     @property
     def has_generic_consent(self) -> bool:
         for_adults = re.sub(r"\d+ or older", f"{ADULT_AGE} or older", self.consent_text)
-        return for_adults == default_consent()
+        return any(for_adults == default_consent(task=task) for task in TASKS.values())
 
     def current_consent(self) -> tuple[int, str]:
         """Its version and text."""

@@ -24,6 +24,7 @@ from studyapp.design.recruiting import PROLIFIC_TOKEN
 THREADS = 8
 WAITING_THREADS = 64  # for uploads, and for Prolific's keys; PostgreSQL allows 100 connections
 ANSWER_PATH = re.compile(r"/p/\w+/answer/")
+QUESTIONNAIRE_PAGES = ("/about/", "/after/")
 USUAL_ANSWER_SECONDS = 0.002
 Protocol = Any  # Granian names no type for it
 Environ = dict[str, Any]
@@ -43,7 +44,7 @@ class Gateway:
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ_of(scope)
         try:
-            if int(environ.get("CONTENT_LENGTH", 0)) > settings.PUBLIC_REQUEST_BYTES:
+            if int(environ.get("CONTENT_LENGTH", 0)) > _most_public_bytes(environ["PATH_INFO"]):
                 await self._serve_large(environ, protocol)
             else:
                 await self._serve_small(environ, protocol)
@@ -121,6 +122,12 @@ class _ArrivingBody(io.RawIOBase):
         except OSError as error:
             self.failure = error
             raise
+
+
+def _most_public_bytes(path: str) -> int:
+    """What a stranger may send is received here, and so takes no thread."""
+    is_questionnaire = path.endswith(QUESTIONNAIRE_PAGES)
+    return settings.QUESTIONNAIRE_BYTES if is_questionnaire else settings.PUBLIC_REQUEST_BYTES
 
 
 async def _in_time(transfer: Any) -> Any:

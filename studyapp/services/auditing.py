@@ -1,17 +1,18 @@
 """Gathering the evidence on a study, for the audit."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from statistics import fmean
 
-from studyapp.design.audit import Audit, TaskFindings, audit
+from studyapp.design.audit import Audit, PilotScores, TaskFindings, audit
 from studyapp.design.checks import Evidence
 from studyapp.design.pool import DrawnQuestion
 from studyapp.models import Study
 from studyapp.services.curation import reasons_for_leaving_out
 from studyapp.services.frozen_designs import changed_since_freezing
 from studyapp.services.library import concepts_by_label
-from studyapp.services.questions import embeddings_of, stored_questions
+from studyapp.services.questions import colours_of, embeddings_of, stored_questions
 from studyapp.tiles import inspect_tile
 
 
@@ -50,15 +51,32 @@ def _pool_by_method(questions: Iterable[DrawnQuestion]) -> dict[str, list[DrawnQ
 
 def _findings_of_the_task(study: Study, evidence: Evidence) -> TaskFindings:
     task = study.task
-    vectors = embeddings_of(study.concept_sets.all(), study.square_crops)
-    shapes_player: dict[str, float] = {}
-    machine_player: dict[str, float | None] = {}
-    for method, questions in _pool_by_method(evidence.questions).items():
-        shapes_player[method] = 100 * fmean(map(task.shape_score, questions))
-        scores = [task.machine_score(question, vectors) for question in questions]
-        known = [score for score in scores if score is not None]
-        machine_player[method] = 100 * fmean(known) if len(known) == len(scores) else None
-    return TaskFindings(task.audit(evidence), task.scoring.chance, shapes_player, machine_player)
+    pool = _pool_by_method(evidence.questions) if task.scoring.chance else {}
+    shown = {
+        tile for questions in pool.values() for question in questions for tile in question.tiles
+    }
+    faulty = set(evidence.faulty_tiles)
+    colours = colours_of(tile for tile in shown if tile.file not in faulty)
+    embeddings = embeddings_of(study.concept_sets.all(), study.square_crops)
+    return TaskFindings(
+        checks=task.audit(evidence),
+        chance=task.scoring.chance,
+        key_name=task.key_name,
+        keys_of=task.keys_of,
+        shapes_player=_pilot_scores(pool, task.shape_score),
+        colour_player=_pilot_scores(pool, partial(task.machine_score, vectors=colours)),
+        machine_player=_pilot_scores(pool, partial(task.machine_score, vectors=embeddings)),
+    )
+
+
+def _pilot_scores(
+    pool: dict[str, list[DrawnQuestion]], score_of: Callable[[DrawnQuestion], float | None]
+) -> PilotScores:
+    percent: PilotScores = {}
+    for method, questions in pool.items():
+        known = [score for score in map(score_of, questions) if score is not None]
+        percent[method] = 100 * fmean(known) if len(known) == len(questions) else None
+    return percent
 
 
 def _power_of(study: Study, pool: dict[str, list[DrawnQuestion]]) -> str:
@@ -76,4 +94,5 @@ def _power_of(study: Study, pool: dict[str, list[DrawnQuestion]]) -> str:
         questions=study.questions_per_game,
         methods=len(study.methods),
         players=study.target_players,
+        has_primary=bool(study.primary),
     )

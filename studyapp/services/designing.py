@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import msgspec
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from studyapp.design.conditions import completed, find_condition
 from studyapp.design.dealing import Kind
 from studyapp.design.pool import DrawnQuestion, draw_pool
+from studyapp.design.questionnaire import PAGES, Item, check_consent_items, check_page, is_line
 from studyapp.errors import StudyError
 from studyapp.languages import available_languages
 from studyapp.models import Account, Concept, ConceptSet, Participant, Question, State, Study
@@ -14,6 +17,7 @@ from studyapp.models.studies import DESIGN_FIELDS, DRAWN_FIELDS, default_consent
 from studyapp.services.curation import reasons_for_leaving_out
 from studyapp.services.material import load_material
 from studyapp.services.studies import locked, locked_unchanged, log, log_target_change
+from studyapp.tasks.registry import TASKS
 
 DELETE_BATCH = 200  # players in a transaction, so that those of other studies get their turn
 
@@ -22,8 +26,8 @@ def draw_study(
     study: Study, concept_sets: Sequence[ConceptSet], by: Account | None = None
 ) -> Study:
     """Save a new or changed design as a draft, with its whole pool of questions."""
-    _check_methods(study, concept_sets)
-    _settle(study)
+    study.conditions = completed(study.conditions, {chosen.origin for chosen in concept_sets})
+    settle(study)
     material, concepts = load_material(study, concept_sets)
     study.pool_size = 0
     drawn = draw_pool(study.task.draw, material, study.rules, may_shrink=study.wanted_pool is None)
@@ -37,7 +41,7 @@ def draw_study(
     study.removals = list(reasons_for_leaving_out(concepts.values()).values())
     study.copied_from = ""
     with transaction.atomic():
-        _validate(study)  # again, since another may have taken the slug meanwhile
+        validate(study)  # again, since another may have taken the slug meanwhile
         if study.pk is None:
             study.save()
             study.members.set([by] if by else [])
@@ -45,7 +49,7 @@ def draw_study(
             _update(study, by)
             study.questions.all().delete()
         study.concept_sets.set(used)
-        Question.objects.bulk_create(_questions(study, drawn, concepts))
+        store_questions(study, drawn, concepts)
         log(study, by, f"Drew {study.pool_size} questions with seed {study.seed}.")
     return study
 
@@ -53,7 +57,7 @@ def draw_study(
 @transaction.atomic
 def save_without_drawing(study: Study, by: Account) -> Study:
     """For changes to a draft that its questions do not depend on."""
-    _settle(study)
+    settle(study)
     _update(study, by)
     log(study, by, "Changed the design, and kept its questions.")
     return study
@@ -88,6 +92,7 @@ def delete_study(study: Study) -> None:
         current = locked(study) if study.is_rehearsal else _locked_draft(study)
         current.participants.all().delete()
         current.delete()
+        ConceptSet.objects.filter(is_excerpt=True, studies=None).delete()
 
 
 def _free_slug(stem: str) -> str:
@@ -109,29 +114,35 @@ def _update(study: Study, by: Account | None) -> None:
     study.save(update_fields=DESIGN_FIELDS + DRAWN_FIELDS)
 
 
-def _check_methods(study: Study, concept_sets: Sequence[ConceptSet]) -> None:
-    if len(study.methods) < 2 or len(set(study.methods)) < len(study.methods):
-        raise StudyError("A study compares two or more different methods.")
-    imported = sorted({concept_set.method for concept_set in concept_sets})
-    if missing := [method for method in study.methods if method not in imported]:
-        raise StudyError(
-            f"No {missing[0]} concepts are imported for these classes and models, "
-            f"only: {', '.join(imported)}."
-        )
-
-
-def _settle(study: Study) -> None:
-    """Checks all but the material, and has the generic consent text state the minimum age."""
+def settle(study: Study) -> None:
+    """Checks all but the material, and fits the generic texts to the task and the minimum age."""
+    task = study.task
     if study.has_generic_consent:
-        study.consent_text = default_consent(study.minimum_age)
+        study.consent_text = default_consent(study.minimum_age, task)
+    if study.title in [other.title for other in TASKS.values()]:
+        study.title = task.title
+    if task.scoring.chance is None:
+        study.excludes_below_chance = False
+    if study.primary:
+        study.primary = find_condition(study.primary, study.methods)
     if study.language not in (languages := available_languages()):
         raise StudyError(f"There is no language {study.language!r}, only: {', '.join(languages)}.")
     if study.checks_forgiven > study.attention_checks:
         raise StudyError("More attention checks are forgiven than there are.")
-    _validate(study)
+    if study.top_concepts and study.top_concepts < task.needs.concepts:
+        raise StudyError(
+            f"A question needs {task.needs.concepts} concepts, so the top {study.top_concepts} "
+            "are too few."
+        )
+    validate(study)
+    if not all(map(is_line, filter(None, [study.title, study.expert_question]))):
+        raise StudyError("The title and the expert question are one line of text each.")
+    check_consent_items(study.consent_items)
+    for page, stored in zip(PAGES, (study.questions_before, study.questions_after), strict=True):
+        check_page(page, msgspec.convert(stored, list[Item]))
 
 
-def _validate(study: Study) -> None:
+def validate(study: Study) -> None:
     if Study.objects.filter(slug=study.slug).exclude(pk=study.pk).exists():
         raise StudyError(f"A study {study.slug!r} exists already; choose another name.")
     try:
@@ -141,23 +152,23 @@ def _validate(study: Study) -> None:
         raise StudyError(f"{field}: {messages[0]}") from error
 
 
-def _questions(
-    study: Study, drawn: list[DrawnQuestion], concepts: dict[str, Concept]
-) -> list[Question]:
+def store_questions(study: Study, drawn: list[DrawnQuestion], concepts: dict[str, Concept]) -> None:
     rules = study.rules
     names = [
         *((Kind.PRACTICE, f"practice{number + 1}") for number in range(rules.practice_count)),
         *((Kind.CHECK, f"check{number + 1}") for number in range(rules.checks)),
         *((Kind.SCORED, f"q{number + 1:03d}") for number in range(rules.pool)),
     ]
-    return [
+    Question.objects.bulk_create(
         Question(
             study=study,
             name=name,
             kind=kind,
             method=question.method,
             slot=question.slot,
-            **question.topic._asdict(),
+            model=question.topic.model or concepts[question.concept].concept_set.model,
+            layer=question.topic.layer or concepts[question.concept].concept_set.layer,
+            class_name=question.topic.class_name,
             concept=concepts[question.concept],
             example=" ".join(tile.file for tile in question.examples),
             groups=[
@@ -166,4 +177,4 @@ def _questions(
             ],
         )
         for (kind, name), question in zip(names, drawn, strict=True)
-    ]
+    )

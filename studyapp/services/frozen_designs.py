@@ -10,7 +10,7 @@ from studyapp.design.audit import Audit
 from studyapp.models import Study
 from studyapp.models.studies import DESIGN_FIELDS, DRAWN_FIELDS
 
-SCHEMA = 2  # the first had no such key, and its task was matching
+SCHEMA = 3  # the first had no such key; in the first two, matching compared methods
 QUESTION_FIELDS = (
     "name",
     "kind",
@@ -33,9 +33,10 @@ def document_of(study: Study, audit: Audit) -> str:
         study.attention_checks,
         study.checks_forgiven,
         study.task.scoring,
+        study.primary,
     )
     bundles = {
-        str(concept_set): {"digest": concept_set.digest, **concept_set.provenance}
+        str(concept_set): {"digest": concept_set.digest} | concept_set.provenance
         for concept_set in study.concept_sets.all()
     }
     document = {

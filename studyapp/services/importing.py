@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
-from extraction.bundle import BundleError
+from extraction.bundle import BundleError, Manifest
 from extraction.shared.matching import PATCH_RANKS
 from studyapp.errors import StudyError
 from studyapp.importers.plain_folders import LAYOUT
@@ -97,7 +97,9 @@ def _refuse_namesakes(prepared: Sequence[PreparedBundle]) -> None:
         )
         first = first_of.setdefault(place, bundle)
         if first.digest != bundle.digest:
-            advice = "Import one." if bundle.source.has_sources else f"The layout is {LAYOUT}."
+            advice = "Import one, or extract each with a --name of its own."
+            if not bundle.source.has_sources:
+                advice = f"The layout is {LAYOUT}."
             raise StudyError(
                 f"{first.source.folder} and {bundle.source.folder} both hold the method "
                 f"{manifest.method} for the class {manifest.class_name}. {advice}"
@@ -106,10 +108,6 @@ def _refuse_namesakes(prepared: Sequence[PreparedBundle]) -> None:
 
 def _store(bundle: PreparedBundle, is_sample: bool) -> ImportedSet:
     manifest = bundle.manifest
-    dropped = [
-        {"name": concept.name, "reason": concept.reason, "merged_into": concept.merged_into}
-        for concept in manifest.dropped
-    ]
     concept_set, is_new = ConceptSet.objects.get_or_create(
         digest=bundle.digest,
         defaults={
@@ -121,16 +119,33 @@ def _store(bundle: PreparedBundle, is_sample: bool) -> ImportedSet:
             "class_index": manifest.class_index,
             "is_sample": is_sample,
             "has_sources": bundle.source.has_sources,
-            "provenance": {"run": manifest.run, "dropped": dropped},
+            "provenance": {},
         },
     )
+    concept_set.provenance = _provenance(manifest)  # an earlier release kept less of it
     concept_set.importances |= bundle.importances
-    concept_set.save(update_fields=["importances"])
+    concept_set.fidelity = bundle.fidelity or concept_set.fidelity
+    concept_set.save(update_fields=["provenance", "importances", "fidelity"])
     if bundle.embeddings:
         Embeddings.objects.update_or_create({"vectors": bundle.embeddings}, concept_set=concept_set)
     if is_new:
         _store_concepts(bundle, concept_set)
     return ImportedSet(concept_set, len(manifest.concepts), is_new)
+
+
+def _provenance(manifest: Manifest) -> dict[str, object]:
+    dropped = [
+        {"name": concept.name, "reason": concept.reason, "merged_into": concept.merged_into}
+        for concept in manifest.dropped
+    ]
+    stated = {
+        "algorithm": manifest.algorithm,
+        "explainer": manifest.explainer,
+        "photos": len(manifest.photos) if manifest.run else None,
+    }
+    return {"run": manifest.run, "dropped": dropped} | {
+        key: value for key, value in stated.items() if value
+    }
 
 
 def _store_concepts(bundle: PreparedBundle, concept_set: ConceptSet) -> None:

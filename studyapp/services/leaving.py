@@ -7,7 +7,7 @@ from studyapp.errors import StudyError
 from studyapp.models import Account, Participant, Payee, Stage, State, Study, Withdrawal
 from studyapp.runtime import scratch
 from studyapp.services.database import scrub, writing
-from studyapp.services.studies import locked, log, still_playing
+from studyapp.services.studies import locked, log, seen_lately
 
 
 def withdraw(study: Study, withdrawal_hash: str, by: Account | None = None) -> Withdrawal | None:
@@ -76,7 +76,7 @@ def purge_recruiter_ids(study: Study, by: Account | None) -> None:
         study = locked(study)
         if study.state != State.CLOSED:
             raise StudyError("Close the study first: without ids, a player could start again.")
-        if still_playing(study).exists():
+        if seen_lately(study).exclude(stage=Stage.FINISHED).exists():
             raise StudyError(
                 "Someone is still playing, and could not be paid without their id. "
                 "Wait until they finish, or have been away for 30 minutes."

@@ -45,14 +45,15 @@ def without_samples(concept_sets: Sequence[ConceptSet]) -> list[ConceptSet]:
 
 
 def choose_concept_sets(
-    classes: Sequence[str] = (), models: Sequence[str] = ()
+    classes: Sequence[str] = (), models: Sequence[str] = (), layers: Sequence[str] = ()
 ) -> list[ConceptSet]:
-    """The latest of these classes and models, or of all."""
-    chosen = list(ConceptSet.objects.all())
+    """The latest of these classes, models and layers, or of all."""
+    chosen = list(ConceptSet.library.all())
     if not chosen:
         raise StudyError("There are no concepts yet. Import some first.")
     chosen = _named(chosen, "model", attrgetter("model"), models)
     chosen = _named(chosen, "class", attrgetter("class_name"), classes)
+    chosen = _named(chosen, "layer", attrgetter("layer"), layers, key_of=str.casefold)
     return latest(without_samples(chosen))
 
 
@@ -61,24 +62,23 @@ def _named(
     kind: str,
     name_of: Callable[[ConceptSet], str],
     names: Sequence[str],
+    key_of: Callable[[str], str] = class_key,
 ) -> list[ConceptSet]:
-    """Plain folders name no model, and so go with any."""
+    """Plain folders name no model or layer, and so go with any."""
     if not names:
         return concept_sets
-    known = {class_key(name): name for name in map(name_of, concept_sets)}
+    known = {key_of(name): name for name in map(name_of, concept_sets)}
     for name in names:
-        if class_key(name) not in known:
+        if key_of(name) not in known:
             others = ", ".join(sorted(known.values()))
             raise StudyError(f"No {kind} {name!r} is imported, only: {others}.")
-    wanted = {UNSTATED, *map(class_key, names)}
-    return [
-        concept_set for concept_set in concept_sets if class_key(name_of(concept_set)) in wanted
-    ]
+    wanted = {UNSTATED, *map(key_of, names)}
+    return [concept_set for concept_set in concept_sets if key_of(name_of(concept_set)) in wanted]
 
 
 def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
     """The set that new studies use for its method, model, layer and class."""
-    namesakes = ConceptSet.objects.filter(
+    namesakes = ConceptSet.library.filter(
         method=concept_set.method, model=concept_set.model, layer=concept_set.layer
     )
     spellings = [concept_set.class_name]
@@ -108,7 +108,7 @@ def notes_on_replacing(replaced: ConceptSet, successor: ConceptSet) -> list[str]
     """Also carries over which concepts were left out."""
     note = (
         f"{successor} replaces the set imported on {replaced.imported_at:%d %b %Y at %H:%M} UTC, "
-        "for new studies. To compare the two instead, give their methods different names."
+        "for new studies. To compare the two instead, extract each with a --name of its own."
     )
     return [note, *carry_over(replaced, successor)]
 
@@ -121,8 +121,11 @@ def remove_import(concept_set: ConceptSet) -> None:
 
 
 def concepts_by_label(concept_sets: Iterable[ConceptSet]) -> dict[str, Concept]:
-    concepts = Concept.objects.filter(concept_set__in=concept_sets).select_related("concept_set")
-    return {str(concept): concept for concept in concepts.order_by("pk")}
+    set_of = {concept_set.pk: concept_set for concept_set in concept_sets}
+    concepts = list(Concept.objects.filter(concept_set__in=set_of).order_by("pk"))
+    for concept in concepts:
+        concept.concept_set = set_of[concept.concept_set_id]
+    return {str(concept): concept for concept in concepts}
 
 
 def tiles_by_concept(concept_sets: Iterable[ConceptSet], square: bool) -> dict[int, list[Tile]]:
@@ -133,3 +136,10 @@ def tiles_by_concept(concept_sets: Iterable[ConceptSet], square: bool) -> dict[i
     for concept_id, file, photo, rank, shape in patches.values_list(*columns):
         tiles[concept_id].append(Tile(file, photo, rank, 0.0 if square else shape))
     return tiles
+
+
+def best_tiles(concept: Concept, square: bool, count: int) -> list[str]:
+    tiles = concept.patches.order_by("rank").values_list(
+        "square_tile" if square else "tile", flat=True
+    )
+    return list(tiles[:count])

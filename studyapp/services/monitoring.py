@@ -14,7 +14,7 @@ from studyapp.design.dealing import Kind
 from studyapp.design.flags import flags_of
 from studyapp.models import Participant, Stage, Study, Trial
 from studyapp.models.studies import ABANDONED_AFTER
-from studyapp.services.studies import still_playing
+from studyapp.services.studies import seen_lately
 
 QUARTERS = [f"{name} quarter of the game" for name in ("First", "Second", "Third", "Last")]
 REPEATED_ID = "repeated id"
@@ -54,8 +54,8 @@ def progress_of(study: Study) -> Progress:
     minutes = None
     if not study.is_rehearsal:
         taken = finished.annotate(taken=F("finished_at") - F("consented_at"))
-        minutes = _quartiles(list(taken.values_list("taken", flat=True)))
-    playing = still_playing(study).count()
+        minutes = quartiles_of(list(taken.values_list("taken", flat=True)))
+    playing = seen_lately(study).filter(finished_at=None).count()
     return Progress(finished.count(), playing, sum(drop_off.values()), drop_off, minutes)
 
 
@@ -116,7 +116,7 @@ def _drop_off(study: Study) -> dict[str, int]:
     return counts
 
 
-def _quartiles(times: Sequence[timedelta]) -> Minutes | None:
+def quartiles_of(times: Sequence[timedelta]) -> Minutes | None:
     minutes = [time / timedelta(minutes=1) for time in times]
     if not minutes:
         return None

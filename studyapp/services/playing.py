@@ -7,6 +7,7 @@ these four statements than the whole request takes without it.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import Sum
@@ -24,6 +25,13 @@ from studyapp.services.steps import Step
 
 class OutOfTurnError(StudyError):
     """An answer to a question that the player has not reached."""
+
+
+class Answer(NamedTuple):
+    step: int
+    response: str
+    response_ms: int
+    confidence: int | None = None
 
 
 @dataclass
@@ -81,10 +89,11 @@ def advance(state: PlayerState, stage: Stage, to: Stage, fields: Mapping[str, ob
         player.update(stage=to, last_seen_at=timezone.now(), **fields)
 
 
-def record_answer(state: PlayerState, step: Step, response: str, response_ms: int) -> bool:
+def record_answer(state: PlayerState, step: Step, answer: Answer) -> bool:
     """Commit the answer with its time, and move the player on. False if one stands already."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    score = state.study.task.score(response, step.right_group)
+    _, response, response_ms, confidence = answer
+    score = state.study.task.score(response, step.right_group, step.kind)
     is_last = step.step + 1 == state.study.rules.steps
     with writing(), connection.cursor() as cursor:
         # Of several requests for one step, only one finds the player still there.
@@ -97,13 +106,13 @@ def record_answer(state: PlayerState, step: Step, response: str, response_ms: in
         if is_new:
             cursor.execute(
                 "UPDATE studyapp_trial SET response = %s, score = %s, response_ms = %s, "
-                "answered_at = %s WHERE participant_id = %s AND step = %s",
-                [response, score, response_ms, now, state.player_id, step.step],
+                "confidence = %s, answered_at = %s WHERE participant_id = %s AND step = %s",
+                [response, score, response_ms, confidence, now, state.player_id, step.step],
             )
         if is_new and is_last:
             _finish(state)
     if is_new:
-        state.stage = Stage.FINISHED if is_last else Stage.PLAYING
+        state.stage = _stage_after_game(state.study) if is_last else Stage.PLAYING
         state.next_step = step.step + 1
         return True
     player = Participant.objects.filter(pk=state.player_id).first()
@@ -113,10 +122,9 @@ def record_answer(state: PlayerState, step: Step, response: str, response_ms: in
     return False
 
 
-def is_stored(state: PlayerState, step: Step, response: str, response_ms: int) -> bool:
+def is_stored(state: PlayerState, answer: Answer) -> bool:
     """Whether this very answer stands: a page that retries sends it again to the millisecond."""
-    trial = Trial.objects.filter(participant=state.player_id, step=step.step)
-    return trial.filter(response=response, response_ms=response_ms).exists()
+    return Trial.objects.filter(participant=state.player_id, **answer._asdict()).exists()
 
 
 def points_of(state: PlayerState) -> float | None:
@@ -124,6 +132,10 @@ def points_of(state: PlayerState) -> float | None:
     scored = Trial.objects.filter(participant=state.player_id, kind=Kind.SCORED)
     points: float | None = scored.aggregate(points=Sum("score"))["points"]
     return points
+
+
+def _stage_after_game(study: Study) -> Stage:
+    return Stage.AFTER if study.questions_after else Stage.FINISHED
 
 
 def _finish(state: PlayerState) -> None:
@@ -134,7 +146,7 @@ def _finish(state: PlayerState) -> None:
         finished_at=None
     )
     player.update(
-        stage=Stage.FINISHED,
+        stage=_stage_after_game(state.study),
         finished_at=timezone.now(),
         is_repeat=bool(recruiter_id) and finished_before.exists(),
         completion_code=get_random_string(8, tokens.LETTERS),

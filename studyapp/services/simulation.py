@@ -1,6 +1,8 @@
 """Filling a rehearsal study with simulated players."""
 
+import math
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
 from random import Random
 
@@ -8,20 +10,31 @@ from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
+from studyapp.design.conditions import find_condition, spelled
 from studyapp.design.dealing import Kind
-from studyapp.design.simulated import SimulatedPlayer
+from studyapp.design.questionnaire import CONFIDENCE_LEVELS, Item, Reply
+from studyapp.design.simulated import SimulatedPlayer, mean_skills
 from studyapp.errors import StudyError
 from studyapp.models import Account, Participant, Stage, Study, Trial
 from studyapp.services.publishing import publish_study
-from studyapp.services.steps import QuestionIds, deal_steps, question_ids
+from studyapp.services.steps import deal_steps, question_ids
 from studyapp.services.studies import locked
 
 MAX_PLAYERS = 100_000
 BATCH = 50  # a transaction; between them, the people in other studies get their turn
 
 
-def simulate_players(study: Study, count: int, seed: int = 0, by: Account | None = None) -> None:
-    """Add `count` finished games. A draft rehearsal is published first."""
+def simulate_players(
+    study: Study,
+    count: int,
+    seed: int = 0,
+    by: Account | None = None,
+    effects: Mapping[str, float] | None = None,
+) -> None:
+    """Add `count` finished games. A draft rehearsal is published first.
+
+    `effects` are the points that these players gain or lose in a condition, on average.
+    """
     if not study.is_rehearsal:
         raise StudyError(
             f"{study.slug} is for people, and simulated players never mix with them. "
@@ -29,64 +42,102 @@ def simulate_players(study: Study, count: int, seed: int = 0, by: Account | None
         )
     if not 1 <= count <= MAX_PLAYERS:
         raise StudyError(f"The number of simulated players must be from 1 to {MAX_PLAYERS}.")
-    study = publish_study(study, by)
-    ids = question_ids(study)
+    points = planted_points(study, effects or {})
+    simulation = _Simulation(publish_study(study, by), seed, points)
     for start in tqdm(range(0, count, BATCH), "Simulating", leave=False, delay=1, disable=None):
-        _add_players(study, min(BATCH, count - start), seed, ids)
+        simulation.add_players(min(BATCH, count - start))
 
 
-def _add_players(study: Study, count: int, seed: int, ids: QuestionIds) -> None:
-    now = timezone.now()
-    first = Study.objects.values_list("last_number", flat=True).get(pk=study.pk) + 1
-    players, trials = [], []
-    for number in range(first, first + count):
-        rng = Random(f"{seed}/{number}")
-        simulated = SimulatedPlayer.draw(rng)
-        players.append(_finished_player(study, number, simulated.is_expert, now))
-        trials += _play(players[-1], number, simulated, rng, ids)
-    with transaction.atomic():
-        study = locked(study)
-        if study.last_number + 1 != first:
-            raise StudyError(f"Another simulation is adding players to {study.slug}.")
-        Participant.objects.bulk_create(players)
-        Trial.objects.bulk_create(trials)
-        study.players_started += count
-        study.last_number += count
-        study.save(update_fields=["players_started", "last_number"])
+def planted_points(study: Study, effects: Mapping[str, float]) -> dict[str, float]:
+    """For each of its conditions. Refuses effects that its task has no room for."""
+    points = dict.fromkeys(study.methods, 0.0)
+    for name, effect in effects.items():
+        if not math.isfinite(effect):
+            raise StudyError(f"An effect is a number of points, not {effect}.")
+        points[find_condition(name, study.methods)] = effect
+    mean_skills(points, study.task.worth_of_knowing)
+    return points
 
 
-def _finished_player(study: Study, number: int, is_expert: bool, now: datetime) -> Participant:
-    return Participant(
-        study=study,
-        number=number,
-        # Of no known token: nobody can open this game.
-        token_hash=secrets.token_hex(32),
-        reentry_hash=secrets.token_hex(32),
-        withdrawal_hash=secrets.token_hex(32),
-        stage=Stage.FINISHED,
-        next_step=study.rules.steps,
-        is_expert=is_expert,
-        consented_at=now,
-        last_seen_at=now,
-        finished_at=now,
-    )
+class _Simulation:
+    def __init__(self, study: Study, seed: int, points: dict[str, float]) -> None:
+        self._study, self._seed, self._ids = study, seed, question_ids(study)
+        self._items = study.items
+        self._planted = [
+            f"{spelled(name)} {effect:+g} points" for name, effect in points.items() if effect
+        ]
+        skills = mean_skills(points, study.task.worth_of_knowing)
+        self._mean_skill_of = {key: skills[place.method] for place, key in self._ids.items()}
+        self._concept_of = dict(study.questions.values_list("pk", "concept"))
 
+    def add_players(self, count: int) -> None:
+        now = timezone.now()
+        first = Study.objects.values_list("last_number", flat=True).get(pk=self._study.pk) + 1
+        players, trials = [], []
+        for number in range(first, first + count):
+            rng = Random(f"{self._seed}/{number}")
+            simulated = SimulatedPlayer.draw(rng)
+            player = self._finished_player(number, simulated.is_expert, now)
+            trials += self._play(player, number, simulated, rng)
+            player.replies = {column: _reply(item, rng) for column, item in self._items.items()}
+            players.append(player)
+        with transaction.atomic():
+            study = locked(self._study)
+            if study.last_number + 1 != first:
+                raise StudyError(f"Another simulation is adding players to {study.slug}.")
+            Participant.objects.bulk_create(players)
+            Trial.objects.bulk_create(trials)
+            study.players_started += count
+            study.last_number += count
+            study.planted += [effect for effect in self._planted if effect not in study.planted]
+            study.save(update_fields=["players_started", "last_number", "planted"])
 
-def _play(
-    player: Participant, number: int, simulated: SimulatedPlayer, rng: Random, ids: QuestionIds
-) -> list[Trial]:
-    task, trials = player.study.task, []
-    for step in deal_steps(player.study, number - 1, rng, ids):
-        if step.kind == Kind.CHECK and simulated.skill > 0:  # only guessers do not read
-            response = task.right_response(step.right_group)
-        else:
-            response = task.simulate(simulated.skill, step.right_group, rng)
-        trial = Trial(
-            participant=player,
-            **step._replace(response=response)._asdict(),
-            score=task.score(response, step.right_group),
-            response_ms=simulated.response_ms(rng),
-            answered_at=player.finished_at,
+    def _finished_player(self, number: int, is_expert: bool, now: datetime) -> Participant:
+        return Participant(
+            study=self._study,
+            number=number,
+            # Of no known token: nobody can open this game.
+            token_hash=secrets.token_hex(32),
+            reentry_hash=secrets.token_hex(32),
+            withdrawal_hash=secrets.token_hex(32),
+            stage=Stage.FINISHED,
+            next_step=self._study.rules.steps,
+            is_expert=is_expert,
+            consented_at=now,
+            last_seen_at=now,
+            finished_at=now,
         )
-        trials.append(trial)
-    return trials
+
+    def _play(
+        self, player: Participant, number: int, simulated: SimulatedPlayer, rng: Random
+    ) -> list[Trial]:
+        task, trials = self._study.task, []
+        for step in deal_steps(self._study, number - 1, rng, self._ids):
+            if step.kind == Kind.CHECK and not simulated.is_guesser:  # only guessers do not read
+                response = task.right_response(step.right_group)
+            else:
+                skill = simulated.skill_at(self._mean_skill_of[step.question_id])
+                concept = self._concept_of[step.question_id]
+                response = task.simulate(skill, step.right_group, concept, rng)
+            trial = Trial(
+                participant=player,
+                **step._replace(response=response)._asdict(),
+                score=task.score(response, step.right_group, step.kind),
+                response_ms=simulated.response_ms(rng),
+                answered_at=player.finished_at,
+            )
+            if self._study.asks_confidence and step.kind != Kind.CHECK:
+                trial.confidence = int(rng.choice(CONFIDENCE_LEVELS))
+            trials.append(trial)
+        return trials
+
+
+def _reply(item: Item, rng: Random) -> Reply:
+    """At random. Simulated players write no text."""
+    if item.type == "choice":
+        return rng.choice(item.options)
+    if item.type == "scale":
+        return rng.choice(item.points)
+    if item.type == "number" and item.min is not None and item.max is not None:
+        return min(max(round(rng.uniform(item.min, item.max), 1), item.min), item.max)
+    return None

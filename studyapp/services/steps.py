@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ class Step(NamedTuple):
 
 class ShownTiles(NamedTuple):
     examples: list[str]
-    groups: list[list[str]]
+    groups: list[tuple[str, ...]]
+    preload: str  # all of them, in an order that tells nothing
 
 
 def deal_steps(study: Study, turn: int, rng: Random, ids: QuestionIds | None = None) -> list[Step]:
@@ -52,16 +54,21 @@ def question_ids(study: Study, slots: Iterable[int] | None = None) -> QuestionId
 
 def tiles_of(study: Study, step: Step) -> ShownTiles:
     """With the groups in the order that this player sees."""
+    examples, groups, preload = unordered_tiles(study, step)
+    return ShownTiles(examples, [groups[int(index)] for index in step.layout], preload)
+
+
+def unordered_tiles(study: Study, step: Step) -> ShownTiles:
     if study.frozen_hash:
-        stored = _frozen_tiles(study.frozen_hash, step.question_id)
-    else:
-        stored = _stored_tiles(step.question_id)
-    return ShownTiles(stored.examples, [stored.groups[int(index)] for index in step.layout])
+        return _frozen_tiles(study.frozen_hash, step.question_id)
+    return _stored_tiles(step.question_id)
 
 
 def _stored_tiles(question_id: int) -> ShownTiles:
     question = Question.objects.only("example", "groups").get(pk=question_id)
-    return ShownTiles(question.examples, [group["tiles"] for group in question.groups])
+    groups = [tuple(group["tiles"]) for group in question.groups]
+    preload = " ".join(sorted(chain(question.examples, *groups)))
+    return ShownTiles(question.examples, groups, preload)
 
 
 @lru_cache(maxsize=4096)

@@ -72,9 +72,8 @@ def log_target_change(study: Study, target: int | None, by: Account | None) -> N
         log(study, by, f"Changed the target from {before} to {after}.")
 
 
-def still_playing(study: Study) -> QuerySet[Participant]:
-    recently = timezone.now() - ABANDONED_AFTER
-    return study.players.filter(finished_at=None, last_seen_at__gt=recently)
+def seen_lately(study: Study) -> QuerySet[Participant]:
+    return study.players.filter(last_seen_at__gt=timezone.now() - ABANDONED_AFTER)
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from extraction.shared.measures import MEASURES
+from studyapp.design.conditions import spelled
 from studyapp.errors import StudyError
 from studyapp.forms.concepts import CurationForm
 from studyapp.importers.archives import MAX_ARCHIVE_BYTES
@@ -43,7 +44,7 @@ def library(request: HttpRequest) -> HttpResponse:
         with telling_problems(request):
             _import_uploads(request)
         return redirect("concepts")
-    concept_sets = ConceptSet.objects.defer("provenance", "importances").annotate(
+    concept_sets = ConceptSet.library.defer("provenance", "importances").annotate(
         count=Count("concepts"), left_out=Count("concepts", filter=Q(concepts__is_left_out=True))
     )
     current = set(service.latest(concept_sets))
@@ -55,7 +56,7 @@ def library(request: HttpRequest) -> HttpResponse:
 
 @for_researchers
 def sheet(request: HttpRequest, key: int) -> HttpResponse:
-    concept_set = get_object_or_404(ConceptSet, pk=key)
+    concept_set = get_object_or_404(ConceptSet.library, pk=key)
     if "remove" in request.POST:
         with telling_problems(request):
             service.remove_import(concept_set)
@@ -83,7 +84,7 @@ def _import_uploads(request: HttpRequest) -> None:
             raise StudyError("Choose a zip file.")
         imported_sets, notes = run_in_background(import_concepts, list(names), names=names)
     new = sum(imported.is_new for imported in imported_sets)
-    methods = sorted({imported.concept_set.method.upper() for imported in imported_sets})
+    methods = sorted({spelled(imported.concept_set.method) for imported in imported_sets})
     counts = f"New sets of concepts: {new}. Already here: {len(imported_sets) - new}."
     messages.success(request, f"{counts} Methods: {', '.join(methods)}.")
     for note in notes:

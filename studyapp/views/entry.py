@@ -37,7 +37,7 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
     version, _ = study.current_consent()
     is_returning = admission.earlier_game(study, arrival) is not None
     form = ConsentForm(request.POST)
-    has_changed = was_signed_out = False
+    has_changed = was_signed_out = lacks_items = False
     if form.is_valid():
         entry = form.cleaned_data["entry"]
         token = admission.private_token(study, entry, arrival.recruiter_id)
@@ -46,7 +46,8 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
         was_signed_out = form.is_meant_as_test() and not arrival.is_test
         has_other_game = form.cleaned_data["is_first_game"] and bool(games)
         is_stale = has_changed or was_signed_out or has_other_game
-        if not is_stale or is_returning or admission.has_started(study, token):
+        lacks_items = not form.agrees_to_every_item(study)
+        if not (is_stale or lacks_items) or is_returning or admission.has_started(study, token):
             return _start(request, study, arrival, entry, version)
     reason = None if is_returning else admission.refusal(study, arrival)
     if reason and not games:
@@ -59,6 +60,7 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
         "is_test": arrivals.is_researcher_of(request, study),
         "has_changed": has_changed,
         "was_signed_out": was_signed_out,
+        "lacks_items": lacks_items,
         "declined_url": f"{reverse('declined', args=[study.slug])}?{_query_of(study, arrival)}",
     }
     return player_pages.consent(study, context, 400 if request.method == "POST" else 200)

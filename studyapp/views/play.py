@@ -4,14 +4,16 @@ import logging
 from functools import wraps
 from urllib.parse import urlencode
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.design.dealing import Kind
-from studyapp.forms.play import AboutForm, parse_answer
+from studyapp.forms.play import AboutForm, Questionnaire, asks_confidence, parse_answer
 from studyapp.middleware.error_pages import remember_language
+from studyapp.middleware.sizes import takes_uploads
 from studyapp.models import Participant, Stage, Study
 from studyapp.services import leaving, playing
 from studyapp.services.playing import PlayerState
@@ -43,6 +45,7 @@ def game(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
     return _whole_page(state, token, _current_screen(state, token))
 
 
+@takes_uploads(settings.QUESTIONNAIRE_BYTES)
 @for_players
 def about(request: HttpRequest, token: str) -> HttpResponseBase:
     try:
@@ -66,7 +69,7 @@ def _about(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse
         return _too_young(player.study, player.recruiter_id)
     if not form.is_valid():
         return _whole_page(state, token, screens.about(state.study, _game_url(token), form), 400)
-    playing.advance(state, Stage.ABOUT, Stage.INSTRUCTIONS, form.cleaned_data)
+    playing.advance(state, Stage.ABOUT, Stage.INSTRUCTIONS, form.profile())
     return redirect("game", token)
 
 
@@ -84,30 +87,48 @@ def begin(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
 def answer(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
     """Commit an answer, and only then reply with the screen that replaces the question."""
     try:
-        index, response, response_ms = parse_answer(state.study.task, request.POST)
+        given = parse_answer(state.study.task, request.POST)
     except ValueError as error:
-        return HttpResponse(str(error), content_type="text/plain", status=400)
-    steps = playing.steps_from(state, index)
+        return _refusal(str(error), 400)
+    steps = playing.steps_from(state, given.step)
+    if steps and asks_confidence(state.study, steps[0].kind) != (given.confidence is not None):
+        return _refusal("confidence is from 1 to 5 where it is asked, and absent elsewhere.", 400)
     try:
         if not steps:
             raise playing.OutOfTurnError
-        is_new = playing.record_answer(state, steps[0], response, response_ms)
+        is_new = playing.record_answer(state, steps[0], given)
     except playing.OutOfTurnError:
-        text = "That is not the current question."
-        return HttpResponse(text, content_type="text/plain", status=409)
-    stands = is_new or playing.is_stored(state, steps[0], response, response_ms)
+        return _refusal("That is not the current question.", 409)
+    stands = is_new or playing.is_stored(state, given)
     if steps[0].kind == Kind.PRACTICE and stands:
-        screen = screens.feedback(
-            state.study, _game_url(token), playing.steps_from(state, index)[0]
-        )
+        answered = steps[0]._replace(response=given.response)
+        screen = screens.feedback(state.study, _game_url(token), answered)
     else:
         screen = _current_screen(state, token, steps[1:] if is_new else None)
-    if is_new and state.stage == Stage.FINISHED and not state.is_test:
+    if is_new and state.stage != Stage.PLAYING and not state.is_test:
         logger.info("%s: a player finished", state.study.slug)
     reply = HttpResponse(screen)
     if not stands:
         reply.headers[ANSWERED_BEFORE] = "true"
     return reply
+
+
+@takes_uploads(settings.QUESTIONNAIRE_BYTES)
+@_in_game
+def after(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
+    if request.method == "POST" and state.stage == Stage.AFTER:
+        form = Questionnaire(state.study.items_on("after"), request.POST)
+        if not form.is_valid():
+            return _whole_page(
+                state, token, screens.after(state.study, _game_url(token), form), 400
+            )
+        replies = stored_player(state).replies | form.replies()
+        playing.advance(state, Stage.AFTER, Stage.FINISHED, {"replies": replies})
+    return redirect("game", token)
+
+
+def _refusal(text: str, status: int) -> HttpResponse:
+    return HttpResponse(text, content_type="text/plain", status=status)
 
 
 def _current_screen(
@@ -118,6 +139,8 @@ def _current_screen(
         return screens.question(state.study, _game_url(token), steps)
     if state.stage == Stage.ABOUT:
         return screens.about(state.study, _game_url(token))
+    if state.stage == Stage.AFTER:
+        return screens.after(state.study, _game_url(token))
     way_out = way_out_of(state, token)
     if state.stage == Stage.INSTRUCTIONS:
         return screens.instructions(state.study, _game_url(token), way_out)

@@ -7,7 +7,8 @@ from django.http import HttpResponse
 from studyapp.models import Study, Withdrawal
 from studyapp.views.screens import Screen, WayOut, render
 
-QUESTIONS_A_MINUTE = 4.2
+CONFIDENCES_A_MINUTE = 30
+ITEMS_A_MINUTE = 5
 EXIT_OF_NOTICE = {
     "declined": "declined",
     "declined_after_starting": "declined",
@@ -25,10 +26,16 @@ def page(
 
 
 def consent(study: Study, context: Mapping[str, object], status: int = 200) -> HttpResponse:
+    return page("play/consent.html", study, {**consent_facts(study), **context}, status)
+
+
+def consent_facts(study: Study) -> dict[str, object]:
     version, text = study.current_consent()
-    minutes = max(1, round(study.rules.steps / QUESTIONS_A_MINUTE))
-    facts = {"version": version, "text": text, "minutes": minutes}
-    return page("play/consent.html", study, {**facts, **context}, status)
+    steps = study.rules.steps
+    minutes = steps / study.task.questions_a_minute + len(study.items) / ITEMS_A_MINUTE
+    if study.asks_confidence:
+        minutes += steps / CONFIDENCES_A_MINUTE
+    return {"version": version, "text": text, "minutes": max(1, round(minutes))}
 
 
 def game(

@@ -57,11 +57,17 @@ class Preview:
             return screens.instructions(study, self.url, NO_WAY_OUT)
         if steps := self.steps_left():
             return screens.question(study, self.url, steps)
-        # Analysts can preview too, and the real exit would let them claim a payment.
-        exit = study.exit("completed", NO_CODE)
-        if exit:
-            exit = Exit(url="#" if exit.url else "", code=NO_CODE)
-        return screens.finished(study, points, exit, NO_CODE, NO_WAY_OUT)
+        if study.questions_after and self.place == FIRST_STEP + study.rules.steps:
+            return screens.after(study, self.url)
+        return screens.finished(
+            study, points, stand_in_exit(study, "completed"), NO_CODE, NO_WAY_OUT
+        )
+
+
+def stand_in_exit(study: Study, outcome: str) -> Exit | None:
+    """Analysts can preview too, and the real exit would let them claim a payment."""
+    exit = study.exit(outcome, NO_CODE)
+    return exit and Exit(url="#" if exit.url else "", code=NO_CODE)
 
 
 @csrf_exempt

@@ -21,7 +21,8 @@ from studyapp.views.files import make_download, on_disk
 def results(request: HttpRequest, study: Study) -> HttpResponse:
     classes = study.questions.values_list("class_name", flat=True).distinct()
     models = study.questions.values_list("model", flat=True).distinct()
-    form = StudyFilterForm(list(classes), list(models), request.GET)
+    are_compared = any(condition.model for condition in study.conditions)
+    form = StudyFilterForm(list(classes), [] if are_compared else list(models), request.GET)
     context = {"study": study, "form": form, "exports": GROUPS, "archive": ARCHIVE}
     context["has_results"] = study.players.filter(finished_at__isnull=False).exists()
     if context["has_results"] and form.is_valid():
@@ -50,10 +51,9 @@ def upload(request: HttpRequest) -> HttpResponse:
         try:
             with on_disk([form.cleaned_data["table"]]) as names:
                 [(path, name)] = names.items()
-                below_chance = form.cleaned_data["below_chance"]
                 context["file_name"] = name
                 context["report"] = run_in_background(
-                    jobs.file_report, path, name, below_chance, form.filters()
+                    jobs.file_report, path, name, form.options(), form.filters()
                 )
         except StudyError as error:
             form.add_error(None, str(error))

@@ -1,7 +1,7 @@
 """The screens of a game, each the inside of its page. They get tile names, but never an answer."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from django.conf import settings
@@ -13,11 +13,12 @@ from jinja2 import Environment, FileSystemLoader, Template
 
 from studyapp.design.dealing import Kind
 from studyapp.design.recruiting import Exit
-from studyapp.forms.play import AboutForm
+from studyapp.forms.play import AboutForm, Questionnaire, asks_confidence
 from studyapp.models import Study
-from studyapp.services.steps import Step, tiles_of
+from studyapp.services.steps import Step, tiles_of, unordered_tiles
 
 Screen = SafeString
+PARTS_KEPT = 8192  # of each template's: about 10 MB
 
 
 class WayOut(NamedTuple):
@@ -38,18 +39,23 @@ def about(study: Study, game_url: str, form: AboutForm | None = None) -> Screen:
     return render("play/_about.html", study, context)
 
 
+def after(study: Study, game_url: str, form: Questionnaire | None = None) -> Screen:
+    context = {"game_url": game_url, "form": form or Questionnaire(study.items_on("after"))}
+    return render("play/_after.html", study, context)
+
+
 def instructions(study: Study, game_url: str, way_out: WayOut) -> Screen:
     return render("play/_instructions.html", study, {"game_url": game_url, "way_out": way_out})
 
 
 def question(study: Study, game_url: str, steps: Sequence[Step]) -> Screen:
     """The first of `steps`, with the second's tiles to preload."""
-    step, preload = steps[0], []
-    if len(steps) > 1:
-        examples, groups = tiles_of(study, steps[1])
-        preload = sorted([*examples, *(tile for group in groups for tile in group)])
-    asked_group = step.right_group if step.kind == Kind.CHECK else None
-    context = {"preload": " ".join(preload), "asked_group": asked_group}
+    step = steps[0]
+    context = {
+        "preload": unordered_tiles(study, steps[1]).preload if len(steps) > 1 else "",
+        "asked": study.task.right_response(step.right_group) if step.kind == Kind.CHECK else "",
+        "asks_confidence": asks_confidence(study, step.kind),
+    }
     return _of_the_task("question.jinja", study, game_url, step, context)
 
 
@@ -63,7 +69,7 @@ def finished(
     study: Study, points: float | None, exit: Exit | None, code: str, way_out: WayOut
 ) -> Screen:
     context = {
-        "points": points,
+        "points": points if study.shows_score else None,
         "percent": 100 * (points or 0) / study.questions_per_game,
         "exit": exit,
         "completion_code": code,
@@ -77,9 +83,9 @@ def _of_the_task(
 ) -> Screen:
     is_practice = step.kind == Kind.PRACTICE
     total = study.rules.practice_count if is_practice else study.questions_per_game
-    examples, groups = tiles_of(study, step)
-    html = _template(f"{study.task.templates}/{name}", study.language).render(
-        task=study.task,
+    task, (examples, groups, _) = study.task, tiles_of(study, step)
+    html = _template(f"{task.templates}/{name}", study.language).render(
+        task=task,
         game_url=game_url,
         step=step.step,
         is_practice=is_practice,
@@ -105,4 +111,10 @@ def _template(name: str, language: str) -> Template:
     )
     catalogue = trans_real.translation(language)
     environment.globals["_"] = cache(catalogue.gettext)
+    environment.globals["part"] = lru_cache(PARTS_KEPT)(_render_part)
     return environment.get_template(name)
+
+
+def _render_part(macro: Callable[..., str], *arguments: Hashable) -> str:
+    """Many players meet the same part of a screen, so templates have it rendered once."""
+    return macro(*arguments)

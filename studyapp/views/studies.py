@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from studyapp.forms.design import RehearsalForm
 from studyapp.models import ConceptSet, State, Study
 from studyapp.runtime.background import run_in_background
 from studyapp.services import studies as service
@@ -19,7 +20,7 @@ from studyapp.services.leaving import purge_recruiter_ids
 from studyapp.services.members import visible_to
 from studyapp.services.monitoring import progress_of
 from studyapp.services.publishing import publish_study
-from studyapp.services.simulation import simulate_players
+from studyapp.services.simulation import planted_points, simulate_players
 from studyapp.views.access import (
     absolute,
     account_of,
@@ -39,7 +40,7 @@ def studies(request: HttpRequest) -> HttpResponse:
     finished = Count("participants__finished_at", filter=Q(participants__number__isnull=False))
     context = {
         "studies": visible.annotate(finished=finished).order_by("-pk"),
-        "has_concepts": ConceptSet.objects.exists(),
+        "has_concepts": ConceptSet.library.exists(),
     }
     return render(request, "research/studies.html", context)
 
@@ -55,6 +56,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "link": _link(request, study) + query,
         "is_local": not settings.PUBLIC_URL,
         "events": study.events.order_by("-pk")[:50],
+        "rehearsal_form": RehearsalForm(study),
     }
     return render(request, "research/overview.html", context)
 
@@ -93,9 +95,10 @@ def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
             study = run_in_background(copy_study, study, account, study.is_rehearsal)
             messages.success(request, "This is the copy. Set up its recruiting and members anew.")
         elif action == "rehearse":
+            effects = planted_points(study, RehearsalForm(study, request.POST).effects())
             if not study.is_rehearsal:
                 study = run_in_background(copy_study, study, account, True)
-            run_in_background(simulate_players, study, SIMULATED_PLAYERS, 0, account)
+            run_in_background(simulate_players, study, SIMULATED_PLAYERS, 0, account, effects)
             return redirect("results", study.slug)
         elif action == "purge":
             purge_recruiter_ids(study, account)

@@ -1,6 +1,7 @@
 """A report's breakdowns as rounded tables, and as records."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from studyapp.analysis.presentation.grid import Grid, Row
 from studyapp.analysis.presentation.numbers import p_value, span
 from studyapp.analysis.report import Report
+from studyapp.design.conditions import spelled
 
 
 class Column(NamedTuple):
@@ -24,7 +26,11 @@ def _median_and_middle(quartiles: Sequence[float]) -> str:
     return f"{quartiles[1]:.1f}, {span(quartiles)}"
 
 
-TENTHS = "{:.1f}".format
+def _with_counts(words: dict[str, int]) -> str:
+    return ", ".join(f"{word} ({players})" for word, players in words.items()) or "–"
+
+
+TENTHS, HUNDREDTHS = "{:z.1f}".format, "{:z.2f}".format
 COLUMNS = {
     "class": Column("Class"),
     "model": Column("Model"),
@@ -33,23 +39,36 @@ COLUMNS = {
     "device": Column("Device"),
     "participant": Column("Player"),
     "players": Column("Players"),
-    "method": Column("Method", str.upper),
+    "bundle": Column("Bundle"),
+    "method": Column("Condition", spelled),
     "concepts": Column("Concepts", " and ".join),
-    "position": Column("Right group"),
+    "position": Column("Position"),
     "n": Column("Answers"),
-    "mean": Column("Score (%)", TENTHS),
+    "mean": Column("{measure} (%)", TENTHS),
     "ci": Column("95% interval", span),
     "machine": Column("Machine player (%)", TENTHS),
+    "fidelity": Column("Fidelity", HUNDREDTHS),
+    "faith": Column("Faith", HUNDREDTHS),
+    "deletion": Column("Deletion advantage", HUNDREDTHS),
+    "confidence": Column("Confidence", "{:g}".format),
+    "sureness": Column("Mean confidence, 1 to 5", HUNDREDTHS),
+    "sureness_ci": Column("95% interval", partial(span, digits=2)),
+    "agreement": Column("Agreement", TENTHS),
+    "words": Column("Commonest words (players)", _with_counts),
     "confused": Column("Confused (%)", TENTHS),
     "hedged": Column("Several groups ticked (%)", TENTHS),
     "ticked": Column("Share of all ticks (%)", TENTHS),
     "seconds_quartiles": Column("Median, middle half (s)", _median_and_middle),
     "p": Column("Welch's p against the first", p_value),
-    "r": Column("r over concepts", "{:z.2f}".format),
+    "r": Column("r over concepts", HUNDREDTHS),
     "flags": Column("Flags", ", ".join),
 }
 # By the fields of Breakdowns.
 LAYOUTS = {
+    "by_bundle": Layout(
+        "Players beside each bundle's fidelity and the machine player, which is not a human result",
+        ("bundle", "n", "mean", "machine", "fidelity", "faith", "deletion"),
+    ),
     "by_class": Layout("Scores by class", ("class", "model", "method", "n", "mean")),
     "by_concept": Layout("Scores by concept", ("concept", "method", "n", "mean", "machine")),
     "by_question": Layout(
@@ -60,9 +79,11 @@ LAYOUTS = {
     ),
     "most_confused": Layout("Most confused concepts", ("concepts", "n", "confused")),
     "hedging": Layout("Hedging", ("method", "n", "hedged")),
+    "confidence": Layout("Confidence", ("method", "players", "sureness", "sureness_ci")),
+    "by_confidence": Layout("Scores by confidence", ("confidence", "n", "mean")),
     "response_times": Layout("Response times", ("method", "n", "seconds_quartiles")),
     "by_position": Layout(
-        "By position of the right group", ("position", "players", "mean", "ci", "ticked")
+        "By position of the right answer", ("position", "players", "mean", "ci", "ticked")
     ),
     "by_device": Layout("By device", ("device", "players", "mean", "ci", "p")),
     "against_machine": Layout(
@@ -71,6 +92,7 @@ LAYOUTS = {
     ),
     "flagged": Layout("Flagged for review, and not excluded", ("participant", "flags")),
 }
+WORDS = Layout("Each concept's commonest words", ("concept", "n", "mean", "agreement", "words"))
 
 
 def records(table: pd.DataFrame) -> list[dict[Hashable, Any]]:
@@ -81,16 +103,25 @@ def records(table: pd.DataFrame) -> list[dict[Hashable, Any]]:
 def details(report: Report, *names: str) -> list[Grid]:
     """These breakdowns, but for those that are empty."""
     tables = {name: getattr(report.breakdowns, name) for name in names}
-    return [_grid(table, LAYOUTS[name]) for name, table in tables.items() if not table.empty]
+    return [
+        _grid(report, table, LAYOUTS[name]) for name, table in tables.items() if not table.empty
+    ]
 
 
-def _grid(table: pd.DataFrame, layout: Layout) -> Grid:
+def commonest_words(report: Report) -> list[Grid]:
+    if report.agreement is None or report.agreement.by_concept.empty:
+        return []
+    return [_grid(report, report.agreement.by_concept, WORDS)]
+
+
+def _grid(report: Report, table: pd.DataFrame, layout: Layout) -> Grid:
     columns = [name for name in layout.columns if name in table and table[name].notna().any()]
     rows = []
     for record in records(table):
         name, *cells = (_text(record[column], COLUMNS[column]) for column in columns)
         rows.append(Row(name, cells))
-    return Grid(layout.title, [COLUMNS[column].heading for column in columns], rows)
+    header = [COLUMNS[column].heading.format(measure=report.scoring.measure) for column in columns]
+    return Grid(layout.title, header, rows)
 
 
 def _text(value: object, column: Column) -> str:

@@ -10,6 +10,7 @@ class Row:
     cells: Sequence[str] = ()
     note: str = ""  # stands in place of the cells
     is_main: bool = False  # the result that the study rests on
+    is_heading: bool = False  # of the rows below it
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,4 @@ class Grid:
     title: str
     header: list[str]
     rows: list[Row]
+    caption: str = ""  # how to read it

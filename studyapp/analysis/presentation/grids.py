@@ -9,6 +9,7 @@ from studyapp.analysis.presentation.grid import Grid, Row
 from studyapp.analysis.presentation.numbers import p_value, span
 from studyapp.analysis.report import Report
 from studyapp.analysis.table import ROWS, Pair, ScoreTable
+from studyapp.design.conditions import spelled
 
 MOST_NATIONALITIES = 8
 
@@ -67,21 +68,33 @@ def demographics(report: Report) -> Grid | None:
     return Grid(title, ["Answer", "Players"], rows) if rows else None
 
 
+def replies(report: Report) -> Grid | None:
+    """To the study's own questions. participants.csv has what players wrote."""
+    rows = []
+    for summary in report.demographics.replies.values() if report.demographics else ():
+        counts = {"Replied": summary.n, **{f"“{reply}”": n for reply, n in summary.counts.items()}}
+        rows.append(Row(summary.question, is_heading=True))
+        rows += [Row(name, [str(count)]) for name, count in counts.items()]
+        if summary.median is not None:
+            rows.append(Row("Median", [f"{summary.median:g}"]))
+    return Grid("The study's own questions", ["Reply", "Players"], rows) if rows else None
+
+
 def scores_and_tests(report: Report, table: ScoreTable) -> list[Grid]:
     scores = Grid(
-        "Mean score ± SD, in percent",
-        ["Players", "n", *map(str.upper, report.methods)],
+        f"{report.scoring.measure}: mean ± SD over players, in percent",
+        ["Condition", *(f"{ROWS[row]} (n = {len(table.samples[row])})" for row in table.cells)],
         [
-            Row(ROWS[row], [str(len(table.samples[row])), *map(_mean_and_sd, cells.values())])
-            for row, cells in table.cells.items()
+            Row(spelled(method), [_mean_and_sd(cells[method]) for cells in table.cells.values()])
+            for method in report.methods
         ],
     )
     between_methods = [
-        _tests(f"{a.upper()} minus {b.upper()}", "Test", tests_of(report, table, (a, b)))
+        _tests(f"{spelled(a)} minus {spelled(b)}", "Test", tests_of(report, table, (a, b)))
         for a, b in table.verdicts
     ]
-    by_method = [NamedTest(name.upper(), test) for name, test in table.between_expertise.items()]
-    between_expertise = _tests("Experts minus non-experts: Welch's test", "Method", by_method)
+    by_method = [NamedTest(spelled(name), test) for name, test in table.between_expertise.items()]
+    between_expertise = _tests("Experts minus non-experts: Welch's test", "Condition", by_method)
     return [scores, *between_methods, between_expertise]
 
 

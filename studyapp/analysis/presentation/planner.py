@@ -43,7 +43,13 @@ def alternatives_grid(advice: Advice) -> Grid:
 
 
 def what_a_design_can_find(
-    classes: int, concepts: int, pool: int, questions: int, methods: int, players: int | None
+    classes: int,
+    concepts: int,
+    pool: int,
+    questions: int,
+    methods: int,
+    players: int | None,
+    has_primary: bool = False,
 ) -> str:
     """For the audit, at the planner's default SDs. `concepts` are those of each method."""
     if methods < 2 or concepts < 2 or (players is not None and players < 2):
@@ -54,6 +60,7 @@ def what_a_design_can_find(
         pool=pool,
         questions=questions,
         methods=methods,
+        tests=methods - 1 if has_primary else 0,
     )
     variances = plausible_variances(Assumptions())
     count = players or planning.MAX_PLAYERS

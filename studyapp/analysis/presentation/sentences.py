@@ -6,6 +6,7 @@ from studyapp.analysis.comparisons import LEVEL, Comparison
 from studyapp.analysis.presentation.numbers import p_value, span
 from studyapp.analysis.report import Report
 from studyapp.analysis.table import ROWS, Pair, ScoreTable
+from studyapp.design.conditions import spelled
 
 SIMULATED = "Simulated players: these figures say nothing about people."
 SAMPLE = "Sample material: the concepts come from a few demonstration photos."
@@ -18,6 +19,7 @@ EARLIER_PLAN = (
     "This study's frozen plan registered the interval on its own classes. The verdict over "
     "classes was added later; a claim about classes in general should rest on it."
 )
+ON_WORDS = "agreed more in their words on {ahead}'s concepts than on {behind}'s"
 ALL_THAT_CAN_BE_SAID = "That is all that can be said"
 MOST_NAMES = 5  # of classes, in a sentence
 
@@ -34,14 +36,19 @@ class Conclusions:
 
 
 def banners(report: Report) -> list[str]:
-    warnings = marks(report.simulated, report.sample)
+    warnings = marks(report.simulated, report.planted, report.sample)
     if filters := filtered_to(report):
         warnings.append(filters)
     return warnings
 
 
-def marks(simulated: bool, sample: bool) -> list[str]:
-    return [mark for mark, applies in ((SIMULATED, simulated), (SAMPLE, sample)) if applies]
+def marks(simulated: bool, planted: str, sample: bool) -> list[str]:
+    warnings = {
+        SIMULATED: simulated,
+        f"The effect is planted, and no finding: {planted}.": planted,
+        SAMPLE: sample,
+    }
+    return [warning for warning, applies in warnings.items() if applies]
 
 
 def filtered_to(report: Report) -> str:
@@ -55,8 +62,8 @@ def conclusions(report: Report, table: ScoreTable) -> Conclusions:
         return Conclusions(["There is only one method, so nothing to compare."], [], [])
     main, beside = [], []
     for pair in table.verdicts:
-        wide = _finding(report, pair, table.verdicts[pair])
-        narrow = _finding(report, pair, table.on_these_classes[pair])
+        wide = _finding(report, pair, table.verdicts[pair], report.scoring.finding)
+        narrow = _finding(report, pair, table.on_these_classes[pair], report.scoring.finding)
         if not (table.samples_classes(pair) and table.verdicts[pair].ci):
             main.append(_capitalised(narrow if report.plan_fixes_classes else wide))
         elif report.plan_fixes_classes:
@@ -65,13 +72,16 @@ def conclusions(report: Report, table: ScoreTable) -> Conclusions:
         else:
             main.append(_capitalised(wide))
             beside.append(f"On these classes only, {narrow}")
+    if report.agreement and table is report.table:
+        for pair, test in report.agreement.tests.items():
+            main.append(f"On agreement, {_finding(report, pair, test, ON_WORDS)}")
     has_test = any(test.ci for test in table.verdicts.values())
     return Conclusions(main, beside, _scope(report, table) if has_test else [])
 
 
-def _finding(report: Report, pair: Pair, test: Comparison) -> str:
+def _finding(report: Report, pair: Pair, test: Comparison, wording: str) -> str:
     """Starts in lower case."""
-    ahead, behind = (method.upper() for method in pair)
+    ahead, behind = map(spelled, pair)
     if test.ci is None or test.p is None or test.difference is None:
         return str(test.note).replace("No test", f"no verdict on {ahead} against {behind}")
     low, high = test.ci
@@ -87,7 +97,8 @@ def _finding(report: Report, pair: Pair, test: Comparison) -> str:
     if p >= LEVEL:
         return f"there is no clear difference: {ahead} minus {behind} is {figures}."
     who = "simulated players" if report.simulated else "players"
-    return f"{who} matched {ahead}'s concepts better than {behind}'s, by {figures}."
+    planted = " The effect is planted." if report.planted else ""
+    return f"{who} {wording.format(ahead=ahead, behind=behind)}, by {figures}.{planted}"
 
 
 def _capitalised(sentence: str) -> str:
@@ -99,7 +110,7 @@ def _scope(report: Report, table: ScoreTable) -> list[str]:
         return [_narrow_scope(report)]
     sentences = []
     for (first, second), shared in table.shared_classes.items():
-        pair = f"{first.upper()} and {second.upper()}"
+        pair = f"{spelled(first)} and {spelled(second)}"
         left_out = sorted(set(report.classes or ()) - set(shared))
         if len(shared) < 2:
             sentences.append(

@@ -1,13 +1,16 @@
 """The report as plain text."""
 
 import re
+import textwrap
 
 from studyapp.analysis.presentation import grids
-from studyapp.analysis.presentation.details import LAYOUTS, details
+from studyapp.analysis.presentation.details import LAYOUTS, commonest_words, details
 from studyapp.analysis.presentation.grid import Grid
+from studyapp.analysis.presentation.main_table import main_table
 from studyapp.analysis.presentation.sentences import CAVEAT, banners, conclusions
 from studyapp.analysis.report import Report
 
+CAPTION_WIDTH = 100
 TOO_LONG = ("by_concept", "by_question", "flagged")  # the JSON has them
 
 
@@ -15,6 +18,7 @@ def as_text(report: Report) -> str:
     parts = [
         *map(_printable, banners(report)),
         _lines(conclusions(report, report.table).sentences),
+        aligned(main_table(report)),
         aligned(grids.flow(report)),
         *map(aligned, grids.scores_and_tests(report, report.table)),
     ]
@@ -23,14 +27,15 @@ def as_text(report: Report) -> str:
         parts.append(_lines(["WITHOUT EXCLUSIONS", *conclusions(report, everyone).sentences]))
         parts += map(aligned, grids.scores_and_tests(report, everyone))
     parts.append(CAVEAT)
-    if demographics := grids.demographics(report):
-        parts.append(aligned(demographics))
+    parts += map(aligned, filter(None, [grids.demographics(report), grids.replies(report)]))
+    parts += map(aligned, commonest_words(report))
     parts += map(aligned, details(report, *(name for name in LAYOUTS if name not in TOO_LONG)))
     return "\n\n".join(parts)
 
 
 def aligned(grid: Grid) -> str:
-    name_width = max(map(len, [grid.header[0], *(row.name for row in grid.rows)]))
+    names = [row.name for row in grid.rows if not row.is_heading]
+    name_width = max(map(len, [grid.header[0], *names]))
     full_rows = [grid.header[1:], *(row.cells for row in grid.rows if row.cells)]
     widths = [max(map(len, column)) for column in zip(*full_rows, strict=True)]
     rows = [grid.header, *([row.name, *(row.cells or [row.note])] for row in grid.rows)]
@@ -38,7 +43,9 @@ def aligned(grid: Grid) -> str:
         "   ".join([f"  {name:<{name_width}}", *map(str.rjust, cells, widths)])
         for name, *cells in rows
     ]
-    return _lines([grid.title, *lines])
+    return _lines(
+        [grid.title, *map(str.rstrip, lines), *textwrap.wrap(grid.caption, CAPTION_WIDTH)]
+    )
 
 
 def _lines(lines: list[str]) -> str:

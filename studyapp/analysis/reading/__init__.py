@@ -11,29 +11,30 @@ import pandas as pd
 from python_calamine import CalamineError
 
 from studyapp.analysis.answers import as_answers
-from studyapp.analysis.assumptions import MAX_FILE_BYTES
+from studyapp.analysis.assumptions import MAX_FILE_BYTES, FileOptions
+from studyapp.analysis.context import Context
 from studyapp.analysis.reading.cells import parse_cells
 from studyapp.analysis.reading.consistency import check_consistency
+from studyapp.analysis.reading.rows import check_column_names
 from studyapp.analysis.reading.text_files import read_text_file
 from studyapp.analysis.reading.workbooks import read_workbook
 from studyapp.errors import StudyError
-from studyapp.tasks.registry import DEFAULT_TASK
-from studyapp.tasks.scoring import Scoring
 
 # zipfile raises RuntimeError for a password, or for a compression that it does not know.
 DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 def read_answers(
-    path: Path, name: str | None = None, scoring: Scoring = DEFAULT_TASK.scoring
-) -> pd.DataFrame:
-    """From CSV or XLSX. `name` is what an uploaded file was called."""
+    path: Path, name: str | None = None, options: FileOptions = FileOptions()
+) -> tuple[pd.DataFrame, Context]:
+    """From CSV or XLSX, as `analyse` takes them. `name` is what an uploaded file was called."""
     name = name or str(path)
+    check_column_names(options)
     read = read_workbook if name.lower().endswith(".xlsx") else read_text_file
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise StudyError(f"it exceeds the limit of {MAX_FILE_BYTES >> 20} MB")
-        cells, places = read(path, scoring)
+        cells, places, scoring = read(path, options)
         if cells.empty:
             raise StudyError("there are no answers below the header")
         answers = as_answers(parse_cells(cells, places, scoring))
@@ -42,4 +43,5 @@ def read_answers(
         raise StudyError(f"Cannot read {name}: {error.strerror}.") from error
     except (StudyError, *DAMAGED) as error:
         raise StudyError(f"{name}: {error}.") from error
-    return answers
+    excludes = options.excludes_below_chance
+    return answers, Context(scoring, primary=options.primary, excludes_below_chance=excludes)

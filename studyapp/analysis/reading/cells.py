@@ -29,13 +29,12 @@ Parser = Callable[[str], object]  # raises ValueError, which says what the cell 
 def parse_cells(cells: pd.DataFrame, places: Places, scoring: Scoring) -> pd.DataFrame:
     """From categories of text to categories of values. Optional columns that are empty go."""
     parsers = _parsers(scoring)
-    return pd.DataFrame(
-        {
-            name: _parse_column(name, cells[name], parsers.get(name, _identifier), places)
-            for name in cells.columns
-            if name in REQUIRED or not _is_empty(cells[name])
-        }
-    )
+    parsed = {
+        name: _parse_column(name, cells[name], parsers.get(name, _identifier), places)
+        for name in cells.columns
+        if name in (*REQUIRED, "description") or not _is_empty(cells[name])
+    }
+    return pd.DataFrame(parsed | {"method": _in_commonest_spelling(parsed["method"])})
 
 
 def is_score(cell: str, scoring: Scoring) -> bool:
@@ -61,6 +60,14 @@ def _parse_column(name: str, column: pd.Series, parse: Parser, places: Places) -
     return categorical(column.cat.codes, values)
 
 
+def _in_commonest_spelling(names: pd.Categorical) -> pd.Categorical:
+    """ICE and ice are one method, under the name that most rows give it."""
+    spellings: dict[str, str] = {}
+    for name in names.value_counts().sort_values(ascending=False, kind="stable").index:
+        spellings.setdefault(name.lower(), name)
+    return categorical(names.codes, [spellings[name.lower()] for name in names.categories])
+
+
 def _parsers(scoring: Scoring) -> dict[str, Parser]:
     return {
         "method": _method,
@@ -75,6 +82,10 @@ def _parsers(scoring: Scoring) -> dict[str, Parser]:
         "ticked": partial(_ticked, scoring=scoring),
         "right_group": partial(_position, scoring=scoring),
         "response_ms": _optional(_milliseconds),
+        "description": str,
+        "confidence": _optional(_amount),
+        "importance": _optional(_amount),
+        "planted": _optional(_identifier),
         **dict.fromkeys(FLAGS, _truth),
     }
 
@@ -121,7 +132,7 @@ def _identifier(cell: str) -> str:
 
 
 def _method(cell: str) -> str:
-    return (cell if cell.lower() in BASELINE_NAMES else _identifier(cell)).lower()
+    return cell if cell.lower() in BASELINE_NAMES else _identifier(cell)
 
 
 def _truth(cell: str) -> bool:
@@ -151,6 +162,13 @@ def _position(cell: str, scoring: Scoring) -> int:
     if position is None or position not in scoring.positions:
         raise ValueError(f"must be a whole number from 1 to {scoring.groups}")
     return int(position)
+
+
+def _amount(cell: str) -> float:
+    amount = _number(cell)
+    if amount is None:
+        raise ValueError("must be a number, and not negative")
+    return amount
 
 
 def _milliseconds(cell: str) -> float:

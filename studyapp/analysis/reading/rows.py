@@ -7,22 +7,27 @@ from itertools import islice
 from operator import itemgetter
 
 from studyapp.analysis.answers import REQUIRED, known_columns
+from studyapp.analysis.assumptions import FileOptions
 from studyapp.analysis.reading.cells import is_score
 from studyapp.analysis.reading.places import Places
 from studyapp.errors import StudyError
+from studyapp.tasks.registry import DEFAULT_TASK, task_of_export
 from studyapp.tasks.scoring import Scoring
 
 MAX_ROWS = 5_000_000
 MAX_TITLE_ROWS = 30
 IDS = ("participant", "concept", "question")  # may also be called participant_id, and so on
+MARKS_OF_AN_EXPORT = {"analysed", "simulated"}
 Rows = Iterator[tuple[int, list[str]]]  # with their numbers, from 1
 
 
 class NoHeaderError(StudyError):
     def __init__(self, missing: Sequence[str]) -> None:
         message = f"no header row names the column {', '.join(missing)}"
-        if len(missing) == len(REQUIRED):
+        if len(missing) >= len(REQUIRED):
             message += '; save it as "CSV UTF-8" or XLSX'
+        if missing[0] in REQUIRED:
+            message += f"; if its names differ, give them, as in --column {missing[0]}=NAME"
         super().__init__(message)
         self.missing = missing
 
@@ -41,25 +46,59 @@ class Header:
         return is_score(row[self.columns["score"]], self.scoring)
 
 
-def find_header(rows: Rows, scoring: Scoring) -> Header:
+def check_column_names(options: FileOptions) -> None:
+    known = known_columns((options.task or DEFAULT_TASK).scoring)
+    if unknown := [name for name in options.columns if name not in known]:
+        raise StudyError(f"The analysis has no column {unknown[0]!r}, only: {', '.join(known)}.")
+
+
+def wanted_names(options: FileOptions) -> list[str]:
+    """What the file calls the columns that it must have."""
+    return list(({name: name for name in REQUIRED} | dict(options.columns)).values())
+
+
+def find_header(rows: Rows, options: FileOptions) -> Header:
     """Takes the rows up to the first that names the required columns."""
-    fewest_missing = list(REQUIRED)
+    fewest_missing = wanted_names(options)
     above = []
     for number, row in islice(rows, MAX_TITLE_ROWS):
-        names = _column_names(row)
-        if missing := [name for name in REQUIRED if name not in names]:
-            fewest_missing = min(fewest_missing, missing, key=len)
+        try:
+            header = _as_header(row, options)
+        except NoHeaderError as failure:
+            fewest_missing = min(fewest_missing, list(failure.missing), key=len)
             above.append((number, row))
             continue
-        known = [name for name in known_columns(scoring) if name in names]
-        if repeated := [name for name in known if names.count(name) > 1]:
-            raise StudyError(f"two columns are named {repeated[0]}")
-        width = max(place for place, name in enumerate(names) if name) + 1
-        header = Header(row[:width], {name: names.index(name) for name in known}, scoring)
         if strays := [stray for stray, cells in above if header.fits(cells)]:
             raise StudyError(f"row {strays[0]} holds an answer above the header in row {number}")
         return header
     raise NoHeaderError(fewest_missing)
+
+
+def _as_header(row: list[str], options: FileOptions) -> Header:
+    names, as_written = _column_names(row), list(map(_plain_name, row))
+    scoring = (options.task or task_of_export(names)).scoring
+    given = dict(options.columns)
+    if scoring.score_column != "score" and scoring.score_column in names:
+        given.setdefault("score", scoring.score_column)
+    taken = set(map(_plain_name, given.values()))
+    places_of = {
+        ours: [place for place, name in enumerate(as_written) if name == _plain_name(given[ours])]
+        if ours in given
+        else [
+            place
+            for place, name in enumerate(names)
+            if name == ours and as_written[place] not in taken
+        ]
+        for ours in [*known_columns(scoring, set(names) >= MARKS_OF_AN_EXPORT), *given]
+    }
+    wanted = dict.fromkeys([*REQUIRED, *given])
+    if missing := [given.get(ours, ours) for ours in wanted if not places_of[ours]]:
+        raise NoHeaderError(missing)
+    if repeated := [ours for ours, places in places_of.items() if len(places) > 1]:
+        raise StudyError(f"two columns are named {given.get(repeated[0], repeated[0])}")
+    width = max(place for place, name in enumerate(names) if name) + 1
+    columns = {ours: places[0] for ours, places in places_of.items() if places}
+    return Header(row[:width], columns, scoring)
 
 
 def answer_rows(header: Header, rows: Rows, places: Places) -> Iterator[Sequence[str]]:
@@ -95,8 +134,12 @@ def _is_header(row: list[str], header: Header) -> bool:
     return _column_names(row[: len(header.cells)]) == _column_names(header.cells)
 
 
+def _plain_name(cell: str) -> str:
+    return "_".join(cell.lstrip("\ufeff").lower().split())
+
+
 def _column_names(row: Sequence[str]) -> list[str]:
-    names = ["_".join(cell.lstrip("\ufeff").lower().split()) for cell in row]
+    names = list(map(_plain_name, row))
     taken = set(names)
     for place, name in enumerate(names):
         if name.endswith("id"):

@@ -8,6 +8,7 @@ from typing import IO
 import pandas as pd
 
 from studyapp.analysis.answers import REQUIRED, categorical_frame
+from studyapp.analysis.assumptions import FileOptions
 from studyapp.analysis.reading.cells import is_score
 from studyapp.analysis.reading.places import Places
 from studyapp.analysis.reading.rows import Header, NoHeaderError, Rows, answer_rows, find_header
@@ -19,7 +20,7 @@ MAX_ROW_LETTERS = 100_000
 OPEN_QUOTE = 'opens a quote (") that is not closed in that row'
 
 
-def read_text_file(path: Path, scoring: Scoring) -> tuple[pd.DataFrame, Places]:
+def read_text_file(path: Path, options: FileOptions) -> tuple[pd.DataFrame, Places, Scoring]:
     failures = []
     # Bytes that are not UTF-8 can only be in names, which stay distinct when escaped.
     with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as text:
@@ -28,15 +29,14 @@ def read_text_file(path: Path, scoring: Scoring) -> tuple[pd.DataFrame, Places]:
             reader = _Reader(text, separator)
             rows = reader.rows()
             try:
-                header = find_header(rows, scoring)
+                header = find_header(rows, options)
             except (NoHeaderError, _LongRowError) as failure:
                 failures.append(failure)
                 continue
             reader.expect(header)
             places = Places()
-            return categorical_frame(
-                answer_rows(header, rows, places), list(header.columns)
-            ), places
+            cells = categorical_frame(answer_rows(header, rows, places), list(header.columns))
+            return cells, places, header.scoring
     raise min(failures, key=_columns_missing)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
 
-from studyapp.analysis.answers import REQUIRED, categorical_frame
+from studyapp.analysis.answers import categorical_frame
+from studyapp.analysis.assumptions import FileOptions
 from studyapp.analysis.reading.places import Places
 from studyapp.analysis.reading.rows import (
     MAX_TITLE_ROWS,
@@ -17,6 +18,7 @@ from studyapp.analysis.reading.rows import (
     Rows,
     answer_rows,
     find_header,
+    wanted_names,
 )
 from studyapp.analysis.reading.workbook_size import check_size
 from studyapp.errors import StudyError
@@ -25,29 +27,29 @@ from studyapp.tasks.scoring import Scoring
 MAX_SHEETS = 100
 
 
-def read_workbook(path: Path, scoring: Scoring) -> tuple[pd.DataFrame, Places]:
+def read_workbook(path: Path, options: FileOptions) -> tuple[pd.DataFrame, Places, Scoring]:
     check_size(path)
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        sheets = _Sheets(book, scoring)
+        sheets = _Sheets(book, options)
         header, rows = sheets.find_table()
         cells = categorical_frame(sheets.answer_rows(header, rows), list(header.columns))
     sheets.check_the_others(header, set(cells["method"].cat.categories.str.strip().str.lower()))
-    return cells, sheets.places
+    return cells, sheets.places, header.scoring
 
 
 class _Sheets:
     """Goes through the sheets once, since each is loaded whole."""
 
-    def __init__(self, book: CalamineWorkbook, scoring: Scoring) -> None:
+    def __init__(self, book: CalamineWorkbook, options: FileOptions) -> None:
         names = [
             sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
         ]
         if len(names) > MAX_SHEETS:
             raise StudyError(f"it has over the limit of {MAX_SHEETS} sheets")
         self.places = Places()
-        self._book, self._scoring, self._unread = book, scoring, iter(names)
+        self._book, self._options, self._unread = book, options, iter(names)
         self._table_name = ""
-        self._fewest_missing: Sequence[str] = REQUIRED
+        self._fewest_missing: Sequence[str] = wanted_names(options)
         self._headless: dict[str, list[list[str]]] = {}  # the first rows of each other sheet
 
     def find_table(self) -> tuple[Header, Rows]:
@@ -102,7 +104,7 @@ class _Sheets:
 
         below_header = rows()
         try:
-            return find_header(below_header, self._scoring), below_header
+            return find_header(below_header, self._options), below_header
         except NoHeaderError as failure:
             self._fewest_missing = min(self._fewest_missing, failure.missing, key=len)
             filled = (row for _, row in rows() if any(row))

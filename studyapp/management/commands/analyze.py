@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from extraction.bundle import write_whole
 from studyapp.analysis.assumptions import Filters
 from studyapp.analysis.presentation.json_report import as_json
 from studyapp.analysis.presentation.terminal import as_text
@@ -45,4 +46,4 @@ def _write_files(report: Report, out: Path) -> None:
     if taken := [name for name in documents.OF_A_REPORT if (out / name).exists()]:
         raise StudyError(f"{out / taken[0]} exists; choose another --out.")
     for name in documents.OF_A_REPORT:
-        documents.write_of_report(report, out / name)
+        write_whole(out / name, documents.file_of_report(report, name))

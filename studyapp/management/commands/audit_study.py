@@ -21,12 +21,20 @@ class Command(StudyCommand):
         for topic, counts in audit.balance.items():
             shares = [f"{count} {method}" for method, count in counts.items()]
             lines.append(f"  {topic}: {', '.join(shares)}")
-        chance = study.task.scoring.chance_percent
-        lines.append(f"\nPilot scores, which are not human results. Guessing scores {chance:.1f}%.")
+        if chance := study.task.scoring.chance_percent:
+            lines.append(
+                f"\nPilot scores, which are not human results. Guessing scores {chance:.1f}%."
+            )
         for method, shapes in audit.shapes_player.items():
-            score = audit.machine_player[method]
-            machine = "not run" if score is None else f"{score:.1f}%"
-            lines.append(f"  {method}: shapes-only player {shapes:.1f}%, machine player {machine}")
+            lines.append(
+                f"  {method}: shapes-only player {_percent(shapes)}, "
+                f"colour-only player {_percent(audit.colour_player[method])}, "
+                f"machine player {_percent(audit.machine_player[method])}"
+            )
         self.stdout.write("\n".join(lines))
         if audit.broken:
             raise StudyError("A rule is broken.")
+
+
+def _percent(score: float | None) -> str:
+    return "not run" if score is None else f"{score:.1f}%"

@@ -24,15 +24,16 @@ WHO_MAY = {
     **dict.fromkeys(
         ("consent", "declined", "withdraw", "tile", "health", "login"), STRANGERS | ACCOUNTS
     ),
-    **dict.fromkeys(("game", "about", "begin", "answer", "leave"), frozenset({"player"})),
+    **dict.fromkeys(("game", "about", "begin", "answer", "after", "leave"), frozenset({"player"})),
     "join": set(),
     **dict.fromkeys(("studies", "analyse", "planner", "password", "logout"), ACCOUNTS),
-    **dict.fromkeys(("new_study", "concepts", "sheet"), RESEARCHERS),
+    **dict.fromkeys(("new_study", "from_file", "concepts", "sheet"), RESEARCHERS),
     **dict.fromkeys(("study", "live", "qr", "design", "audit", "preregistration"), MEMBERS),
     **dict.fromkeys(("preview", "preview_game", "preview_act", "results", "download"), MEMBERS),
     **dict.fromkeys(
         ("members", "act", "recruiting", "players", "payments"), frozenset({"researcher"})
     ),
+    **dict.fromkeys(("screens", "design_file"), MEMBERS),
     "people": {"administrator"},
 }
 

@@ -1,12 +1,13 @@
-"""Drawing the matching game's questions.
+"""What the tasks draw their questions with.
 
-An example appears nowhere else in any game that holds it. A group's tiles are those used farthest
-away on the ring, so a game repeats as few images as the material allows.
+A tile that a question turns on, its example or its intruder, appears nowhere else in any game that
+holds it. A group's tiles are those used farthest away on the ring, so a game repeats as few images
+as the material allows.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from random import Random
 
 from extraction.shared.matching import GROUP_SIZE
@@ -18,36 +19,61 @@ Preferences = dict[ConceptTiles, list[Tile]]  # the tiles that each concept may 
 Assignment = dict[str, tuple[ConceptTiles, Tile]]  # photo -> the concept and tile that show it
 
 
-def draw_questions(material: Material, rules: Rules) -> list[DrawnQuestion]:
-    rng = Random(rules.seed)
-    topics = rng.sample(list(material.patch_ranks), len(material.patch_ranks))
-    examples, groups = ExamplePicker(material, rules, rng), GroupFiller(rules, rng)
+@dataclass(frozen=True)
+class Key:
+    """The tile that a question turns on, with what the rest of the question can be made of."""
+
+    method: str
+    slot: int
+    topic: Topic
+    concept: ConceptTiles
+    tile: Tile
+    others: list[ConceptTiles]  # the other concepts of its bundle
+    barred: set[str]  # the files that no group may show
+
+
+def shuffled_topics(material: Material, rng: Random) -> list[Topic]:
+    """Slots take them in turn."""
+    return rng.sample(list(material.patch_ranks), len(material.patch_ranks))
+
+
+def draw_around_keys(
+    material: Material,
+    rules: Rules,
+    rng: Random,
+    complete: Callable[[Key], DrawnQuestion | None],
+    keys_are_unshared: bool = False,
+) -> list[DrawnQuestion]:
+    """With `keys_are_unshared`, a key is among the patches of no other concept of its bundle."""
+    topics = shuffled_topics(material, rng)
+    keys = KeyPicker(material, rules, rng, keys_are_unshared)
     drawn = []
     for places in (rules.common_places, rules.pool_places):
-        # All examples come first, so that each group can avoid those of later questions too.
+        # All keys come first, so that each group can avoid those of later questions too.
         planned = []
         for method, slot in places:
             topic = topics[slot % len(topics)]
-            right, example = examples.reserve(method, topic, slot)
-            planned.append((method, slot, topic, right, example))
-        for method, slot, topic, right, example in planned:
-            concepts, barred = material.by_method[method][topic], examples.near(slot, rules.run)
-            filled = groups.fill(slot, example, right, concepts, barred)
-            if filled is None:
+            planned.append((method, slot, topic, *keys.reserve(method, topic, slot)))
+        for method, slot, topic, concept, tile in planned:
+            others = [other for other in material.by_method[method][topic] if other is not concept]
+            barred = keys.near(slot, rules.run)
+            question = complete(Key(method, slot, topic, concept, tile, others, barred))
+            if question is None:
                 raise ShortageError(method, topic)
-            drawn.append(DrawnQuestion(method, slot, topic, [example], filled))
-        examples.met_by_all = {tile.file for question in drawn for tile in question.tiles}
+            drawn.append(question)
+        keys.met_by_all = {tile.file for question in drawn for tile in question.tiles}
     return drawn
 
 
-class ExamplePicker:
-    """Sets example tiles aside, taking a topic's concepts in turn as the right one."""
+class KeyPicker:
+    """Sets key tiles aside, from each of a topic's concepts in turn."""
 
-    def __init__(self, material: Material, rules: Rules, rng: Random) -> None:
+    def __init__(self, material: Material, rules: Rules, rng: Random, unshared: bool) -> None:
+        self._unshared = unshared
         self.met_by_all: set[str] = set()  # the files of the practice and the attention checks
         self._rules, self._rng = rules, rng
-        self._common_examples: set[str] = set()
-        self._examples_at: list[list[str]] = [[] for _ in range(rules.ring)]
+        self._common_keys: set[str] = set()
+        self._keys_at: list[list[str]] = [[] for _ in range(rules.ring)]
         self._uses: Counter[str] = Counter()
         self._queues: dict[tuple[str, Topic], list[ConceptTiles]] = {}
         self._concepts_with: defaultdict[str, list[ConceptTiles]] = defaultdict(list)
@@ -59,16 +85,16 @@ class ExamplePicker:
                         self._concepts_with[tile.file].append(concept)
 
     def near(self, slot: int, reach: int) -> set[str]:
-        """The examples less than `reach` slots away, and those that everyone meets."""
-        files = set(self._common_examples)
+        """The keys less than `reach` slots away, and those that everyone meets."""
+        files = set(self._common_keys)
         if slot >= 0:
             for other in range(slot - reach + 1, slot + reach):
-                files.update(self._examples_at[other % self._rules.ring])
+                files.update(self._keys_at[other % self._rules.ring])
         return files
 
     def reserve(self, method: str, topic: Topic, slot: int) -> tuple[ConceptTiles, Tile]:
-        # A question's groups must avoid the examples up to a run away on either side. So this
-        # example and any other within two runs may both be missing from one group.
+        # A question's groups must avoid the keys up to a run away on either side. So this
+        # key and any other within two runs may both be missing from one group.
         barred = self.near(slot, 2 * self._rules.run)
         queue = self._queues[method, topic]
         for _ in range(len(queue)):
@@ -82,7 +108,8 @@ class ExamplePicker:
             # The least used first, and at random among those.
             free.sort(key=lambda tile: self._uses[tile.file] + self._rng.random())
             for tile in free:
-                if self._can_spare(tile, barred):
+                owners = {owner for owner in self._concepts_with[tile.file] if owner in queue}
+                if not (self._unshared and len(owners) > 1) and self._can_spare(tile, barred):
                     self._take(tile, slot)
                     return concept, tile
         raise ShortageError(method, topic)
@@ -90,9 +117,9 @@ class ExamplePicker:
     def _take(self, tile: Tile, slot: int) -> None:
         self._uses[tile.file] += 1
         if slot < 0:
-            self._common_examples.add(tile.file)
+            self._common_keys.add(tile.file)
         else:
-            self._examples_at[slot].append(tile.file)
+            self._keys_at[slot].append(tile.file)
 
     def _can_spare(self, tile: Tile, barred: set[str]) -> bool:
         """Whether each concept that has the tile keeps half its tiles, and a group's worth."""
@@ -111,37 +138,13 @@ class ExamplePicker:
 class GroupFiller:
     """Fills the groups of slot after slot."""
 
-    def __init__(self, rules: Rules, rng: Random) -> None:
-        self._rules, self._rng = rules, rng
+    def __init__(self, rules: Rules, rng: Random, size: int = GROUP_SIZE) -> None:
+        self._rules, self._rng, self._size = rules, rng, size
         self._slots_of: defaultdict[str, list[int]] = defaultdict(list)  # by file
-        self._pairings: Counter[tuple[ConceptTiles, ConceptTiles]] = Counter()
 
-    def fill(
-        self,
-        slot: int,
-        example: Tile,
-        right: ConceptTiles,
-        concepts: Sequence[ConceptTiles],
-        barred: set[str],
-    ) -> list[Group] | None:
-        for wrong in self._distractors(right, concepts):
-            if groups := self._pick_tiles(slot, example, (right, *wrong), barred):
-                self._pairings.update((right, other) for other in wrong)
-                self._note_uses(slot, groups)
-                return groups
-        return None
-
-    def _distractors(
-        self, right: ConceptTiles, concepts: Sequence[ConceptTiles]
-    ) -> Iterator[tuple[ConceptTiles, ...]]:
-        """Choices of other concepts, those least often set against `right` first."""
-        others = [concept for concept in concepts if concept is not right]
-        others.sort(key=lambda other: (self._pairings[right, other], self._rng.random()))
-        return combinations(others, self._rules.positions - 1)
-
-    def _pick_tiles(
-        self, slot: int, example: Tile, shown: Sequence[ConceptTiles], barred: set[str]
-    ) -> list[Group] | None:
+    def fill(self, slot: int, shown: Sequence[ConceptTiles], key: Key | None) -> list[Group] | None:
+        """A group of each concept, all from different photos; None if there are too few."""
+        barred, keys_photo = (key.barred, key.tile.photo) if key else (set(), None)
         # Two photos can yield one and the same tile, such as a blank sky: it counts once.
         photo_of = {tile.file: tile.photo for concept in shown for tile in concept.tiles}
         preferences: Preferences = {}
@@ -151,20 +154,22 @@ class GroupFiller:
                 for tile in concept.tiles
                 if tile.file not in barred
                 and tile.photo == photo_of[tile.file]
-                and tile.photo != example.photo
+                and tile.photo != keys_photo
             ]
             allowed.sort(key=lambda tile: self._repeats(tile, slot) + self._rng.random())
             preferences[concept] = allowed
         assignment: Assignment = {}
-        for _ in range(GROUP_SIZE):
+        for _ in range(self._size):
             for concept in shown:
                 if not _augment(concept, preferences, assignment, visited=set()):
                     return None
         picks = self._rng.sample(list(assignment.values()), len(assignment))
-        return [
+        groups = [
             Group(concept.label, [tile for holder, tile in picks if holder is concept])
             for concept in shown
         ]
+        self._note_uses(slot, groups)
+        return groups
 
     def _note_uses(self, slot: int, groups: list[Group]) -> None:
         """Earlier uses matter again only if they are near this slot, or where the ring closes."""
