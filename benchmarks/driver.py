@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 STEPS = 42
 TIMEOUT = 60
+RESPONSES = {"matching": "group=1", "intruder": "group=1", "describe": "description=green+grass"}
 FORM = "Content-Type: application/x-www-form-urlencoded\r\n"
 
 
@@ -31,6 +32,7 @@ class Reply(NamedTuple):
 
 @dataclass
 class Tally:
+    task: str = "matching"  # that the players answer
     seconds: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     bytes_a_question: list[int] = field(default_factory=list)
     turned_away: int = 0
@@ -122,7 +124,8 @@ async def answer_all(browser: Browser, link: str, tally: Tally, pause: float = 0
         await asyncio.sleep(max(due - time.perf_counter(), 0))
         with tally.timing("answer with images"):
             with tally.timing("answer"):
-                reply = await browser.send(f"{link}answer/", f"step={step}&group=1&response_ms=900")
+                answer = f"step={step}&{RESPONSES[tally.task]}&response_ms=900"
+                reply = await browser.send(f"{link}answer/", answer)
             tiles = set(re.findall(rb"\b[0-9a-f]{32}\b(?!/)", reply.body) if pause else ()) - cached
             sizes = [len((await browser.send(f"/tiles/{t.decode()}.jpg")).body) for t in tiles]
         cached |= tiles

@@ -1,6 +1,7 @@
 """Launch day on loopback: the cost of an answer beside oTree's, a burst of starts, and a crowd.
 
-python benchmarks/launch.py BUNDLES [--otree PATH_OF_THE_OTREE_COMMAND] [--parts cost burst crowd]
+python benchmarks/launch.py BUNDLES [--task TASK] [--groups N] [--otree PATH_OF_ITS_COMMAND]
+    [--parts cost burst crowd]
 """
 
 import argparse
@@ -21,7 +22,7 @@ from pathlib import Path
 
 import psutil
 from driver import STEPS, Browser, Tally, answer_all, answer_otree, enter, enter_otree, play
-from measuring import CONCEPTMATCH, conceptmatch, new_site
+from measuring import CONCEPTMATCH, conceptmatch, new_site, study_parser, task_options
 
 GAMES, AT_ONCE = 40, 10  # for the cost of an answer
 BURST, BURST_SECONDS, QUOTA = 300, 10, 250
@@ -60,11 +61,11 @@ async def errors_of(games: Iterable[Coroutine[None, None, None]]) -> Counter[str
 
 
 async def cost(
-    port: int, server: psutil.Process, entrance: str, games: int, is_otree: bool
+    port: int, server: psutil.Process, entrance: str, games: int, task: str, is_otree: bool
 ) -> float:
     """Server CPU an answer, with the next question. Starts and a first round are left out."""
     start_game, finish_game = (enter_otree, answer_otree) if is_otree else (enter, answer_all)
-    tally, errors, cpu, seconds = Tally(), Counter[str](), 0.0, 0.0
+    tally, errors, cpu, seconds = Tally(task), Counter[str](), 0.0, 0.0
     for round_number in range(games // AT_ONCE):
         async with AsyncExitStack() as stack:
             browsers = [await stack.enter_async_context(Browser(port)) for _ in range(AT_ONCE)]
@@ -93,17 +94,17 @@ async def otree_cost(command: str, folder: Path) -> float:
             wish = json.dumps({"session_config_name": "game", "num_participants": GAMES})
             made = await browser.send("/api/sessions", wish, "Content-Type: application/json\r\n")
         path = "/join/" + json.loads(made.body)["session_wide_url"].split("/")[-1]
-        return await cost(port, server, path, GAMES, is_otree=True)
+        return await cost(port, server, path, GAMES, "matching", is_otree=True)
 
 
-async def burst(port: int, folder: Path) -> None:
-    tally = Tally()
+async def burst(port: int, folder: Path, task: str) -> None:
+    tally = Tally(task)
     delays = [BURST_SECONDS * number / BURST for number in range(BURST)]
     errors = await errors_of(play(port, "burst", tally, delay, pause=0.75) for delay in delays)
     conceptmatch("export", "burst", "--out", folder / "burst", "--only", "answers.csv")
     rows = list(csv.DictReader((folder / "burst/answers.csv").read_text().splitlines()))
     exposures = Counter(row["question"] for row in rows).values()
-    positions = Counter((row["method"], row["right_group"]) for row in rows).values()
+    positions = Counter((row["method"], row.get("right_group")) for row in rows).values()
     print(
         f"Burst: {len({row['participant'] for row in rows})} finished and {tally.turned_away} "
         f"turned away, for a quota of {QUOTA}; start median {tally.percentile('start', 0.5):.0f} "
@@ -113,9 +114,9 @@ async def burst(port: int, folder: Path) -> None:
     )
 
 
-async def crowd(port: int, server: psutil.Process, password: str) -> None:
+async def crowd(port: int, server: psutil.Process, password: str, task: str) -> None:
     """In the second half, a researcher asks for one report and export after another."""
-    tally = Tally()
+    tally = Tally(task)
     games = (play(port, "crowd", tally, ARRIVAL_SECONDS * n / CROWD, PAUSE) for n in range(CROWD))
     playing = asyncio.ensure_future(errors_of(games))
 
@@ -152,26 +153,26 @@ async def crowd(port: int, server: psutil.Process, password: str) -> None:
 
 async def main(options: argparse.Namespace, folder: Path) -> None:
     password = re.findall(r"Password: (\S+)", conceptmatch("add_researcher", "analyst").output)[0]
-    for slug in ("cost", "burst", "crowd"):
-        conceptmatch("create_study", slug, *(("--target", QUOTA) if slug == "burst" else ()))
+    for slug in options.parts:
+        target = ("--target", QUOTA) if slug == "burst" else ()
+        conceptmatch("create_study", slug, *task_options(options), *target)
         conceptmatch("publish_study", slug)
     if "crowd" in options.parts:
-        conceptmatch("create_study", "large", "--rehearsal")
+        conceptmatch("create_study", "large", "--rehearsal", *task_options(options))
         conceptmatch("simulate", "large", "--participants", 2160)
     with serving(CONCEPTMATCH, "serve", "--port", "{port}") as (port, server):
         if "burst" in options.parts:
-            await burst(port, folder)
+            await burst(port, folder, options.task)
         if "crowd" in options.parts:
-            await crowd(port, server, password)
+            await crowd(port, server, password, options.task)
         if "cost" in options.parts:
-            ours = await cost(port, server, "cost", 5 * GAMES, is_otree=False)
+            ours = await cost(port, server, "cost", 5 * GAMES, options.task, is_otree=False)
     if "cost" in options.parts and options.otree:
         print(f"oTree takes {await otree_cost(options.otree, folder) / ours:.1f} times the CPU")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bundles", type=Path)
+    parser = study_parser(__doc__)
     parser.add_argument("--otree", help="from `pip install otree`, in an environment of its own")
     parts = ["cost", "burst", "crowd"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

@@ -1,5 +1,6 @@
 """Timing a whole process, and a throwaway site to run commands on."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -51,3 +52,17 @@ def new_site(bundles: Path) -> Iterator[Path]:
         conceptmatch("init")
         print(f"import_concepts: {conceptmatch('import_concepts', bundles)}", flush=True)
         yield Path(folder)
+
+
+def study_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the bundles and the task, which `task_options` passes on to `create_study`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("bundles", type=Path)
+    parser.add_argument("--task", choices=("matching", "intruder", "describe"), default="matching")
+    parser.add_argument("--groups", type=int, help="in matching (3)")
+    return parser
+
+
+def task_options(options: argparse.Namespace) -> list[str]:
+    groups = ["--groups", str(options.groups)] if options.groups else []
+    return ["--task", options.task, *groups]

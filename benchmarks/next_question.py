@@ -1,15 +1,13 @@
-"""In Chromium, the time from sending an answer until the next question's 16 images can be answered.
+"""In Chromium, the time from sending an answer until the next question can be answered.
 
-python benchmarks/next_question.py BUNDLES
+python benchmarks/next_question.py BUNDLES [--task TASK] [--groups N]
 """
 
 import shutil
-import sys
-from pathlib import Path
 from statistics import median
 
 from launch import serving
-from measuring import CONCEPTMATCH, conceptmatch, new_site
+from measuring import CONCEPTMATCH, conceptmatch, new_site, study_parser, task_options
 from playwright.sync_api import Page, sync_playwright
 
 QUESTIONS = 40
@@ -33,18 +31,21 @@ def waits(page: Page) -> list[float]:
     page.get_by_role("button", name="Start").click()
     times = []
     for _ in range(QUESTIONS - 1):
-        page.get_by_role("checkbox", name="Group 1").check()
+        page.locator("[name=group], [name=nothing]").first.check()
         page.wait_for_timeout(THINKING_MS)
         times.append(page.evaluate(UNTIL_NEXT))
     return times
 
 
 if __name__ == "__main__":
-    with new_site(Path(sys.argv[1])), sync_playwright() as playwright:
-        conceptmatch("create_study", "timed", "--questions", QUESTIONS, "--practice", 0)
+    options = study_parser(__doc__).parse_args()
+    browser = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+    with new_site(options.bundles), sync_playwright() as playwright:
+        game = ["--questions", QUESTIONS, "--practice", 0, *task_options(options)]
+        conceptmatch("create_study", "timed", *game)
         conceptmatch("publish_study", "timed")
         with serving(CONCEPTMATCH, "serve", "--port", "{port}") as (port, _):
-            tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            tab = playwright.chromium.launch(executable_path=browser).new_page()
             tab.goto(f"http://127.0.0.1:{port}/s/timed/")
             taken = waits(tab)
     print(f"The next question: median {median(taken):.0f} ms, most {max(taken):.0f} ms")

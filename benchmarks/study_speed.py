@@ -1,21 +1,21 @@
 """Each study command as a whole process, and each page, at 216, 2,160 and 21,600 players.
 
-python benchmarks/study_speed.py BUNDLES [PLAYERS ...]
+python benchmarks/study_speed.py BUNDLES [PLAYERS ...] [--task TASK] [--groups N] [--methods NAME ...]
 
 With Rscript and lmerTest installed, it also times R's mixed model on 2,160 players.
 """
 
+import argparse
 import asyncio
 import re
 import shutil
-import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from driver import Browser
 from launch import serving
-from measuring import CONCEPTMATCH, conceptmatch, measure, new_site
+from measuring import CONCEPTMATCH, conceptmatch, measure, new_site, study_parser, task_options
 
 from studyapp.analysis.reading import read_answers
 from studyapp.analysis.report import analyse
@@ -48,7 +48,8 @@ def in_memory(file: Path, with_r: bool) -> None:
 
     def both_intervals() -> None:
         needed = answers[["participant", "class", "concept_id", "percent"]]
-        verdict(*(side_of(rows) for _, rows in needed.groupby(answers["method"])))
+        first, second, *_ = (rows for _, rows in needed.groupby(answers["method"]))
+        verdict(side_of(first), side_of(second))
 
     ours = best_seconds(both_intervals)
     whole = best_seconds(lambda: analyse(answers, context))
@@ -72,10 +73,12 @@ async def pages(port: int, password: str, paths: Sequence[str]) -> None:
             print(f"GET {path}: {times[0]:.3f} s, again {times[1]:.3f} s", flush=True)
 
 
-def main(bundles: Path, sizes: Sequence[int]) -> None:
-    with new_site(bundles) as folder:
-        for slug, pool in (("usual", 200), ("large", 2000)):
-            run(f"create_study {slug} --pool {pool}")
+def main(options: argparse.Namespace) -> None:
+    design = " ".join([*task_options(options), "--methods", *options.methods])
+    is_the_papers_game = design == "--task matching --methods abc craft"
+    with new_site(options.bundles) as folder:
+        run(f"create_study usual {design}")
+        run(f"create_study large {design} --pool {2000 - 2000 % len(options.methods)}")
         run("publish_study large")
         paths = [
             "/",
@@ -85,14 +88,15 @@ def main(bundles: Path, sizes: Sequence[int]) -> None:
             "/studies/usual/audit/",
             "/planner/",
         ]
-        for players in sizes:
+        for players in options.players:
             slug, out = f"r{players}", folder / str(players)
-            conceptmatch("create_study", slug, "--rehearsal")
+            conceptmatch("create_study", slug, "--rehearsal", *design.split())
             run(f"simulate {slug} --participants {players}")
             run(f"analyze {slug}")
             run(f"export {slug} --out {out} --only answers.csv")
             run(f"analyze --csv {out}/answers.csv")
-            in_memory(out / "answers.csv", players == 2160 and bool(shutil.which("Rscript")))
+            with_r = is_the_papers_game and players == 2160 and bool(shutil.which("Rscript"))
+            in_memory(out / "answers.csv", with_r)
             if players <= 2160:
                 run(f"export {slug} --out {out}")
             paths += [f"/studies/{slug}/", f"/studies/{slug}/players/"]
@@ -104,4 +108,7 @@ def main(bundles: Path, sizes: Sequence[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])) or [216, 2160, 21600])
+    parser = study_parser(__doc__)
+    parser.add_argument("players", nargs="*", type=int, default=[216, 2160, 21600])
+    parser.add_argument("--methods", nargs="+", default=["abc", "craft"])
+    main(parser.parse_args())

@@ -80,7 +80,7 @@ def _by_concept(answers: pd.DataFrame) -> pd.DataFrame:
         concepts["between"] = 100 * between["cosine"] / between["pairs"].where(between["pairs"] > 0)
     concepts["agreement"] = concepts["within"] - concepts["between"]
     commonest = _commonest_words(described, words)
-    concepts["words"] = [commonest.get(concept, {}) for concept in concepts.index]
+    concepts["words"] = concepts.index.to_series().map(lambda concept: commonest.get(concept, {}))
     return concepts.reset_index(drop=True)
 
 

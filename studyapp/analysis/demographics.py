@@ -52,6 +52,6 @@ def demographics_of(people: Sequence[Person], items: Mapping[str, Item]) -> Demo
 def _replies(people: Sequence[Person], column: str, item: Item) -> Replies:
     given = [reply for person in people if (reply := person.replies.get(column)) is not None]
     numbers = [reply for reply in given if not isinstance(reply, str)]
-    offered = {"choice": item.options, "scale": item.points}.get(item.type, ())
+    offered = item.points if item.type == "scale" else item.options
     counts = {str(option): given.count(option) for option in offered}
     return Replies(item.text, len(given), median(numbers) if numbers else None, counts)

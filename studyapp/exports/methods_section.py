@@ -67,6 +67,8 @@ def example_figure(results: StudyResults, kind: str) -> bytes:
     caption = f"Question {name}: {spelled(method)}, {question.topic.class_name}."
     if study.task.scoring.chance:
         caption += " The right answer is framed."
+    if study.is_rehearsal:
+        caption += " Simulated players answered it."
     if study.is_sample:
         caption += " Sample material."
     return render_example(question, study.task.scoring, caption, intact_tile_path, kind)

@@ -121,7 +121,7 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
         fields = [name for names in SECTIONS.values() for name in names if name not in CHOOSING]
         labels = {
             "slug": "Short name",
-            "top_concepts": "Only the most important concepts",
+            "top_concepts": "Most important concepts",
             "questions_per_game": "Questions in a game",
             "wanted_pool": "Questions in the pool",
             "practice": "Practice questions",
@@ -136,7 +136,7 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
         help_texts = {
             "slug": "Part of the players’ link: letters, digits and hyphens.",
             "title": "What players read first.",
-            "top_concepts": "How many of each bundle. Empty: all.",
+            "top_concepts": "Only so many of each bundle. Empty: all.",
             "questions_per_game": "Shared equally by the conditions.",
             "wanted_pool": "Empty: 200, or what the material allows.",
             "practice": "For each condition, with feedback.",

@@ -47,7 +47,7 @@ class Rows:
                 field.required = False
                 form.fields[self._name(row, name)] = field
                 if row < len(stored):
-                    form.initial[self._name(row, name)] = stored[row][name]  # type: ignore[index]
+                    form.initial[self._name(row, name)] = stored[row][name]
 
     def shown(self) -> list[Row]:
         rows = []

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from studyapp.design.dealing import Kind
-from studyapp.models import Study
+from studyapp.models import Participant, Study
 from studyapp.services.steps import deal_steps
 from studyapp.views import player_pages, screens
 from studyapp.views.access import for_members
@@ -33,13 +33,11 @@ Titled = tuple[str, screens.Screen]
 @for_members
 @require_safe
 def all_screens(request: HttpRequest, study: Study) -> HttpResponse:
-    parts = {"The way through the study": _way_through(study), "Leaving it": _ways_out(study)}
+    titled = [*_way_through(study), *_ways_out(study)]
     context = {
         "study": study,
-        "parts": {
-            heading: [(title, _with_own_ids(title, screen)) for title, screen in titled]
-            for heading, titled in parts.items()
-        },
+        "screens": [(title, _with_own_ids(title, screen)) for title, screen in titled],
+        "genders": Participant.Gender.labels,
     }
     return render(request, "research/all_screens.html", context)
 
