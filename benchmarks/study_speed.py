@@ -1,6 +1,7 @@
 """Each study command as a whole process, and each page, at 216, 2,160 and 21,600 players.
 
-python benchmarks/study_speed.py BUNDLES [PLAYERS ...] [--task TASK] [--groups N] [--methods NAME ...]
+python benchmarks/study_speed.py BUNDLES [PLAYERS ...] [--task TASK] [--groups N]
+    [--methods NAME ...]
 
 With Rscript and lmerTest installed, it also times R's mixed model on 2,160 players.
 """

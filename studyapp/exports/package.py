@@ -4,7 +4,8 @@ import hashlib
 import shutil
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -20,7 +21,6 @@ from studyapp.services.design_files import design_of
 from studyapp.services.questions import embeddings_of, stored_questions
 from studyapp.text_templates import render_text
 from studyapp.tiles import intact_tile_path
-from studyapp.tokens import hash_of
 
 # A recruiting service knows when each of its people played.
 IDENTIFYING = "answered_at"
@@ -31,7 +31,9 @@ def write_package(data: StudyTables, path: Path) -> None:
     study, shown = data.study, _shown_tiles(data)
     tiles = sorted({tile.file for tiles in shown.values() for tile in tiles})
     vectors = embeddings_of(data.concept_sets, study.square_crops)
-    bundles = [_packed(concept_set, data, shown) for concept_set in data.concept_sets]
+    # Photos go by number, since a file's name may be a person's.
+    photos: defaultdict[str, str] = defaultdict(map(str, count(1)).__next__)
+    bundles = [_packed(concept_set, data, shown, photos) for concept_set in data.concept_sets]
     texts = {
         "README.md": render_text("exports/package.md", {"study": study}),
         packages.DESIGN: as_toml(design_of(study)),
@@ -66,13 +68,14 @@ def _shown_tiles(data: StudyTables) -> Shown:
     return shown
 
 
-def _packed(concept_set: ConceptSet, data: StudyTables, shown: Shown) -> packages.PackedBundle:
-    """A photo's file name may be a person's, so only its hash goes."""
+def _packed(
+    concept_set: ConceptSet, data: StudyTables, shown: Shown, photos: Mapping[str, str]
+) -> packages.PackedBundle:
     concepts = [
         {
             "name": concept.name,
             "patches": [
-                {"tile": file, "rank": rank, "shape": shape, "photo": hash_of(photo)[:16]}
+                {"tile": file, "rank": rank, "shape": shape, "photo": photos[photo]}
                 for file, photo, rank, shape in sorted(shown[label])
             ],
         }

@@ -1,5 +1,6 @@
 """Heavy work for a page runs in a process of its own, so that it never stalls the players."""
 
+import gc
 import os
 import threading
 from collections.abc import Callable
@@ -51,6 +52,7 @@ def _executor() -> Any:
 
 def _start(parent_id: int) -> None:
     end_with_parent(parent_id)
+    gc.set_threshold(50_000)  # or a full collection adds half to every other report's time
     if hasattr(os, "nice"):
         os.nice(10)
     django.setup()

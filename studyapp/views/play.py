@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.design.dealing import Kind
 from studyapp.forms.play import AboutForm, Questionnaire, asks_confidence, parse_answer
-from studyapp.middleware.error_pages import remember_language
+from studyapp.middleware.error_pages import remember_language, too_large
 from studyapp.middleware.sizes import takes_uploads
 from studyapp.models import Participant, Stage, Study
 from studyapp.services import leaving, playing
@@ -62,6 +62,8 @@ def about(request: HttpRequest, token: str) -> HttpResponseBase:
 def _about(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse:
     if request.method != "POST" or state.stage != Stage.ABOUT:
         return redirect("game", token)
+    if not state.study.questions_before and len(request.body) > settings.PUBLIC_REQUEST_BYTES:
+        return too_large(request, settings.PUBLIC_REQUEST_BYTES)
     form = AboutForm(state.study, request.POST)
     if form.is_too_young():
         player = stored_player(state)

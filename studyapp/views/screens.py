@@ -18,7 +18,7 @@ from studyapp.models import Study
 from studyapp.services.steps import Step, tiles_of, unordered_tiles
 
 Screen = SafeString
-PARTS_KEPT = 8192  # of each template's: about 10 MB
+PARTS_KEPT = 8192  # for each template and language: at most 6 MB
 
 
 class WayOut(NamedTuple):
@@ -110,8 +110,8 @@ def _template(name: str, language: str) -> Template:
         lstrip_blocks=True,
     )
     catalogue = trans_real.translation(language)
-    environment.globals["_"] = cache(catalogue.gettext)
-    environment.globals["part"] = lru_cache(PARTS_KEPT)(_render_part)
+    environment.globals.clear()  # each rendering copies them
+    environment.globals.update(_=cache(catalogue.gettext), part=lru_cache(PARTS_KEPT)(_render_part))
     return environment.get_template(name)
 
 

@@ -44,10 +44,10 @@ def test_a_whole_game_from_consent_to_the_results_table(page, server, data, pass
     check_page(page)
     press(page, "pilot")
     press(page, "Results")
-    cells = page.get_by_role("row", name="Overall").first.get_by_role("cell")
-    expect(cells).to_have_count(3)
-    count, abc, craft = map(float, cells.all_inner_texts())
-    assert (count, (abc + craft) / 2) == (1, 81.25)
+    rows = page.get_by_role("group", name="Results by condition").locator("tbody tr")
+    expect(rows).to_have_count(2)
+    abc, craft = (float(row.get_by_role("cell").first.inner_text()) for row in rows.all())
+    assert (abc + craft) / 2 == 81.25
     check_page(page)
 
 

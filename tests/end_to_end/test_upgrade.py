@@ -20,6 +20,11 @@ def test_a_backup_and_a_bundle_open(tmp_path):
         assert old.items() <= new.items()
     assert json.loads(conceptmatch(data, "analyze", "kept", "--json"))["finished"] == 3
     assert "broken" not in conceptmatch(data, "audit_study", "kept")
+    conceptmatch(
+        data, "export", "kept", "--out", tmp_path / "out", "--only", "study.zip", "methods.md"
+    )
+    conceptmatch(data, "import_study", tmp_path / "out" / "study.zip", "again")
+    assert "is published" in conceptmatch(data, "publish_study", "again")
     assert "3 concepts, imported" in conceptmatch(data, "import_concepts", FORMAT_1 / "bundle.zip")
 
 

@@ -1,6 +1,11 @@
+import csv
 import io
+import json
+import os
 import re
 import secrets
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -47,10 +52,62 @@ def command():
 
 
 @pytest.fixture
-def imported(db, bundles, command, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("studyapp.services.importing.prepare", prepare_once)
-        command("import_concepts", bundles)
+def import_quickly(db, command, monkeypatch):
+    def run(folder):
+        with monkeypatch.context() as patch:
+            patch.setattr("studyapp.services.importing.prepare", prepare_once)
+            command("import_concepts", folder)
+
+    return run
+
+
+@pytest.fixture
+def imported(import_quickly, bundles):
+    import_quickly(bundles)
+
+
+@pytest.fixture(scope="session")
+def evaluated_bundles(tmp_path_factory):
+    """Three methods on one network, and one of them on another layer and another network too."""
+    folder, small = tmp_path_factory.mktemp("evaluated"), {"concepts": 4, "patches": 16}
+    write_bundles(folder / "usual", ("abc", "craft", "craft-r25"), evaluated=True, **small)
+    write_bundles(folder / "layer", ["craft"], layer="Mixed_3", evaluated=True, **small)
+    write_bundles(
+        folder / "vit", ["craft"], ["Church", "Daisy"], model="ViT-S", layer="blocks.10", **small
+    )
+    return folder
+
+
+@pytest.fixture
+def evaluated(import_quickly, evaluated_bundles):
+    import_quickly(evaluated_bundles)
+
+
+@pytest.fixture
+def analyze(command):
+    return lambda *arguments: json.loads(command("analyze", *arguments, "--json"))
+
+
+@pytest.fixture
+def export(command, tmp_path):
+    """Exports one file of a study, and gives its rows or its text."""
+
+    def exported(slug, name):
+        command("export", slug, "--out", tmp_path / slug, "--only", name)
+        with (tmp_path / slug / name).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file)) if name.endswith(".csv") else file.read()
+
+    return exported
+
+
+@pytest.fixture(
+    params=[("Rscript", "recompute.R"), (sys.executable, "recompute.py")], ids=["R", "py"]
+)
+def script(request):
+    """The program that runs an exported script, and that script's name."""
+    if not shutil.which(request.param[0]):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("R is not installed")
+    return request.param
 
 
 @pytest.fixture
@@ -63,8 +120,8 @@ def study(imported, command):
 class Player:
     """Plays over HTTP without cookies, and knows only what the pages show."""
 
-    def __init__(self, slug="pilot", entry=None, query="", version=1):
-        consent = {"entry": entry or secrets.token_urlsafe(16), "version": version}
+    def __init__(self, slug="pilot", entry=None, query="", version=1, **ticks):
+        consent = {"entry": entry or secrets.token_urlsafe(16), "version": version, **ticks}
         self.response = self.request("post", f"/s/{slug}/{query}", consent)
         self.link = self.response.get("Location")
 

@@ -1,11 +1,15 @@
 """Synthetic bundles, in which a concept is a colour that a test can read off a tile."""
 
+import hashlib
 import io
+import json
 from random import Random
 
+import numpy as np
+import safetensors.numpy
 from PIL import Image
 
-from extraction.bundle import Bundle, Concept, Manifest, Patch
+from extraction.bundle import EMBEDDINGS, FIDELITY, IMPORTANCES, Bundle, Concept, Manifest, Patch
 
 COLOURS = [
     (220, 30, 30),
@@ -20,7 +24,7 @@ COLOURS = [
 def make_bundle(
     method="abc", class_name="church", concepts=5, patches=30, photos=120, shaped=False, **fields
 ):
-    rng = Random(f"{method}/{class_name}")
+    rng = Random(f"{method}/{class_name}{fields.get('layer', '')}")
     files, listed = {}, []
     for number in range(concepts):
         best = []
@@ -41,10 +45,37 @@ def make_bundle(
     return Bundle(manifest, files)
 
 
-def write_bundles(folder, methods=("abc", "craft"), classes=("church", "daisy"), **options):
+def as_evaluated(bundle):
+    """Concept j has the importance j + 1, of alternating sign, and an embedding of its own."""
+    concepts = bundle.concepts
+    estimates = {
+        concept.name: dict.fromkeys(("mean", "low", "high"), (j + 1) * (-1) ** j)
+        for j, concept in enumerate(concepts)
+    }
+    alike = {name: {"mean": 1, "low": 1, "high": 1} for name in estimates}
+    vectors = {
+        hashlib.sha256(bundle.files[patch.file]).hexdigest(): np.eye(6, dtype=np.float32)[j]
+        for j, concept in enumerate(concepts)
+        for patch in concept.patches
+    }
+    found = {
+        IMPORTANCES: json.dumps({"weight": alike, bundle.manifest.explainer: estimates}).encode(),
+        FIDELITY: json.dumps({"fidelity": len(bundle.manifest.method) / 10, "faith": 0.5}).encode(),
+        EMBEDDINGS: safetensors.numpy.save(vectors),
+    }
+    return Bundle(bundle.manifest, {**bundle.files, **found})
+
+
+def write_bundles(
+    folder, methods=("abc", "craft"), classes=("church", "daisy"), evaluated=False, **options
+):
     for method in methods:
+        if evaluated:
+            run = {"parameters": {"rank": 25 if "r25" in method else 10}, "max_images": 120}
+            options |= {"explainer": "sobol", "algorithm": method.partition("-")[0], "run": run}
         for class_name in classes:
-            make_bundle(method, class_name, **options).save(folder / class_name / method)
+            made = make_bundle(method, class_name, **options)
+            (as_evaluated(made) if evaluated else made).save(folder / class_name / method)
     return folder
 
 

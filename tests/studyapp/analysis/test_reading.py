@@ -1,20 +1,17 @@
 """Every row of a file is analysed or counted, or the file is refused with the place."""
 
+import base64
 import io
+import json
+import re
 import tracemalloc
 import zipfile
-from fractions import Fraction
 
+import pandas as pd
 import pytest
 import xlsxwriter
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
-
-from studyapp.analysis.context import Context
-from studyapp.analysis.presentation.terminal import as_text
-from studyapp.analysis.reading import read_answers
-from studyapp.analysis.report import analyse
-from studyapp.errors import StudyError
-from studyapp.tasks.scoring import Scoring
 
 HEADER = ["participant", "expert", "method", "class", "concept", "question", "score", "comment"]
 ROWS = [
@@ -226,19 +223,58 @@ def test_a_terminal_that_knows_only_ascii_gets_the_report(tmp_path, command, sho
     assert shown in terminal.buffer.getvalue().decode()
 
 
-def test_another_tasks_scoring_sets_the_scores_the_positions_and_chance(tmp_path):
-    odd_one = Scoring(Fraction(1, 6), (0, 1), groups=6, most_ticks=1, rule="1 for the odd one")
+def test_another_task_sets_the_scores_the_positions_and_chance(report_of):
     rows = [
         (player, method, int(place <= right), place, place if place <= right else 1)
         for player, right in (("guesser", 1), ("wrong", 0), ("good", 5))
         for method in ("abc", "craft")
         for place in range(1, 7)
     ]
-    path = tmp_path / "a.csv"
-    path.write_text(text(rows, ["participant", "method", "score", "right_group", "ticked"]))
-    report = analyse(read_answers(path, scoring=odd_one), Context(scoring=odd_one))
-    assert report.players.exclusions == {"wrong": "below chance"}
-    assert report.breakdowns.by_position["position"].tolist() == [1, 2, 3, 4, 5, 6]
-    assert "mean score under 1/6" in as_text(report)
-    with pytest.raises(StudyError, match="1 to 3"):
-        read_answers(path)
+    table = text(rows, ["participant", "method", "score", "right_group", "ticked"])
+    report = report_of(table, "--task", "intruder")
+    assert (report["exclusions"], report["chance"]) == ({"wrong": "below chance"}, 100 / 6)
+    assert [row["position"] for row in report["by_position"]] == [1, 2, 3, 4, 5, 6]
+    with pytest.raises(CommandError, match="1 to 3"):
+        report_of(table)
+
+
+def published_table():
+    """With other names, and with columns of its own that bear the names of ours."""
+    ours = pd.read_csv(io.StringIO(text()))
+    theirs = ours.rename(columns={"participant": "Subject ID", "method": "arm", "score": "correct"})
+    return theirs.assign(method="online", score=17, confidence="high", description="x")
+
+
+RENAMING = ("--column", "participant=subject_id", "method=ARM", "--column", "score=correct")
+
+
+def test_other_peoples_column_names_give_the_same_result(report_of):
+    assert report_of(published_table(), *RENAMING) == report_of(text())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "names the column participant; .* --column participant=NAME"),
+        ((*RENAMING, "class=kind"), "names the column kind"),
+        ((*RENAMING, "colour=arm"), "no column 'colour', only: participant"),
+        ((*RENAMING, "score=arm"), "score is given twice"),
+        (("--column", "subject_id"), "Give OURS=YOURS"),
+        ((*RENAMING, "--primary", "ice"), "no condition 'ice', only: abc, craft"),
+        ((*RENAMING, "--groups", 9), "2 to 5 groups"),
+    ],
+)
+def test_a_mistake_in_naming_columns_is_named(report_of, options, message):
+    with pytest.raises(CommandError, match=message):
+        report_of(published_table(), *options)
+
+
+def test_the_upload_page_takes_column_names_and_offers_its_report(signed_in, report_of):
+    upload = SimpleUploadedFile("a.csv", published_table().to_csv(index=False).encode())
+    names = {"column_participant": "Subject ID", "column_method": "arm", "column_score": "correct"}
+    fields = {"table": upload, "below_chance": "on", "primary": "CRAFT", **names}
+    page = signed_in("analyst").post("/analyse/", fields).text
+    link = re.search(r'href="data:application/zip;base64,([^"]+)"', page)[1]
+    archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(link)))
+    assert {"table.tex", "results.pdf"} < set(archive.namelist())
+    assert json.loads(archive.read("results.json")) == report_of(text(), "--primary", "craft")

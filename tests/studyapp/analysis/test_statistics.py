@@ -194,14 +194,16 @@ def test_a_workbook_and_an_upload_give_the_same_result(analyze, command, signed_
     assert "75.00 ± 25.00" in upload("a.xlsx", (tmp_path / "a.XLSX").read_bytes())
     assert "b.xlsx: File is not a zip file" in upload("b.xlsx", CLEAN.encode())
     page = upload("c.csv", CLEAN.replace("craft", "<i>$x^_&").encode())
-    assert ("&lt;I&gt;" in page, "<I>" in page) == (True, False)
+    assert ("&lt;i&gt;" in page, "<i>" in page) == (True, False)
 
 
 def test_the_table_is_written_as_latex_and_markdown_with_names_as_text(command, tmp_path):
-    (tmp_path / "a.csv").write_text(CLEAN.replace("craft", "a_b|&"))
+    (tmp_path / "a.csv").write_text(CLEAN.replace("craft", "[My]_b|&--1%"))
     command("analyze", "--csv", tmp_path / "a.csv", "--out", tmp_path / "out")
-    assert r"Players & n & A\_B|\& & ABC \\" in (tmp_path / "out/table.tex").read_text()
-    assert r"| Players | n | A\_B\|& | ABC |" in (tmp_path / "out/table.md").read_text()
+    latex = (tmp_path / "out/table.tex").read_text()
+    assert "\n" + r"{[}My{]}\_b\textbar{}\&-{}-1\% & " in latex
+    assert latex.count(r"\begin{table}") == 1
+    assert r"| \[My\]\_b\|&--1% | " in (tmp_path / "out/table.md").read_text()
     with pytest.raises(CommandError, match="exists"):
         command("analyze", "--csv", tmp_path / "a.csv", "--out", tmp_path / "out")
 

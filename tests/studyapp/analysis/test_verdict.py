@@ -126,7 +126,7 @@ def test_both_claims_are_worded_and_shown(run_on, report_of, tmp_path):
     assert wide.startswith("There is no clear difference")
     assert narrow.startswith("On these classes only, players matched ABC's concepts better")
     outputs = [run_on("analyze", DATA / "classes-unequal.csv", "--out", tmp_path / "out")]
-    for name in ("table.md", "table.tex", "differences.svg"):
+    for name in ("table.md", "details.tex", "differences.svg"):
         outputs.append((tmp_path / "out" / name).read_text())
     for text in outputs:
         assert "On these classes" in text

@@ -5,24 +5,19 @@ import hashlib
 import html
 import io
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 import zipfile
-from itertools import combinations, product
 
 import numpy as np
 import pytest
 from django.core.management import CommandError
 from python_calamine import CalamineWorkbook
+from support.recomputing import assert_recomputed, output_of
 
 from benchmarks.simulated_studies import Design, Truth, simulate
-from studyapp.analysis import codebook, writing
+from studyapp.analysis import writing
 from studyapp.exports.names import FILES
 from studyapp.models import Participant, Study, Trial
-from studyapp.tasks.registry import DEFAULT_TASK
 
 pytestmark = pytest.mark.slow
 
@@ -45,11 +40,6 @@ def sheet_of(path, name):
 @pytest.fixture
 def analyst(signed_in):
     return lambda: signed_in("analyst", *Study.objects.all())
-
-
-@pytest.fixture
-def analyze(command):
-    return lambda *arguments: json.loads(command("analyze", *arguments, "--json"))
 
 
 @pytest.fixture
@@ -166,41 +156,6 @@ def test_filters_narrow_the_answers_but_not_the_exclusions(rehearsal, analyze, a
     assert f"{daisies['table']['overall']['abc']['mean']:.2f} ±" in page
 
 
-@pytest.fixture(
-    params=[("Rscript", "recompute.R"), (sys.executable, "recompute.py")], ids=["R", "py"]
-)
-def script(request):
-    """The program that runs an exported script, and that script's name."""
-    if not shutil.which(request.param[0]):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("R is not installed")
-    return request.param
-
-
-def output_of(*command, cwd):
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True).stdout
-
-
-def assert_recomputed(output, ours):
-    def figures(start):
-        line = re.search(rf"^{start}:? (.*)", output, re.MULTILINE)[1]
-        return [float(word) for word in re.findall(r"-?\d[-+.e\d]*", line)]
-
-    for row, cells in ours["table"].items():
-        for method, cell in cells.items():
-            assert figures(f"{row} {method}") == pytest.approx(list(cell.values()), rel=1e-8)
-    pairs = list(combinations(ours["methods"], 2))
-    for first, second in [*pairs, ("experts", "non_experts")]:
-        for row, test in ours[f"welch_{first}_vs_{second}"].items():
-            expected = [test["t"], test["df"], test["p"]]
-            assert figures(f"{first} vs {second} {row}") == pytest.approx(expected, rel=1e-8)
-    for (first, second), family in product(pairs, ("verdict", "on_these_classes")):
-        test = ours[f"{family}_{first}_vs_{second}"]
-        expected = [test["difference"], test["se"], test["df"], test["p"], *test["ci"]]
-        assert figures(f"{family.replace('_', ' ')} {first} vs {second}") == pytest.approx(
-            [*expected, test["p_holm"] or test["p"]], rel=1e-8
-        )
-
-
 def test_the_scripts_recompute_the_verdict_from_an_export_or_from_single_downloads(
     rehearsal, command, analyze, analyst, tmp_path, script
 ):
@@ -250,8 +205,9 @@ def test_a_plan_that_fixed_the_classes_stays_the_registered_result(
     rehearsal, command, analyze, analyst, tmp_path
 ):
     def exported(folder):
-        command("export", "dry", "--out", folder, "--only", "methods.md", "table.md", "table.tex")
-        return [(folder / name).read_text() for name in ("methods.md", "table.md", "table.tex")]
+        names = ("methods.md", "table.tex", "table.md", "details.tex")
+        command("export", "dry", "--out", folder, "--only", *names)
+        return [(folder / name).read_text() for name in names]
 
     new = analyze("dry")
     assert "registered" not in "".join([*new["verdict"], *exported(tmp_path / "new")]).lower()
@@ -269,7 +225,12 @@ def test_a_plan_that_fixed_the_classes_stays_the_registered_result(
     assert registered.endswith(new["verdict"][1].removeprefix("On these classes only, "))
     assert registered.startswith("Registered result")
     assert beside.lower() == f"over classes in general, not registered: {new['verdict'][0].lower()}"
-    methods, *tables = exported(tmp_path / "old")
+    assert (
+        old["main_table"]["craft"]["against_reference"]["p"]
+        == old["on_these_classes_abc_vs_craft"]["p"]
+    )
+    methods, main_table, *tables = exported(tmp_path / "old")
+    assert "They are the registered ones" in main_table
     assert "This interval is our registered result" in methods
     for text in (*tables, analyst().get("/results/dry/").text):
         assert "Registered, on these classes" in text
@@ -313,7 +274,9 @@ def test_the_zip_has_the_psych_ds_layout_and_a_meaning_for_every_column(rehearsa
         True,
     )
     records = json.loads(archive.read("dry/data.json"))
-    for table, meanings in codebook.tables(DEFAULT_TASK).items():
+    codebook = list(csv.DictReader(io.StringIO(archive.read("dry/codebook.csv").decode())))
+    for table in ("answers", "participants", "questions"):
+        meanings = [row["column"] for row in codebook if row["table"] == table and row["meaning"]]
         text = archive.read(f"dry/psych-ds/data/study-dry_description-{table}_data.csv").decode()
         header, *rows = csv.reader(io.StringIO(text))
         assert header == list(meanings) == list(records[table][0])
@@ -321,7 +284,7 @@ def test_the_zip_has_the_psych_ds_layout_and_a_meaning_for_every_column(rehearsa
         assert ({len(row) for row in rows}, len(rows)) == ({len(header)}, len(records[table]))
     assert records["participants"][0]["answers"] == 40
     assert (
-        "40 questions in random order, 20 for each method"
+        "40 questions in random order, 20 for each condition"
         in archive.read("dry/methods.md").decode()
     )
 

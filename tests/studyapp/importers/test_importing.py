@@ -209,6 +209,6 @@ def test_the_methods_paragraph_tells_of_plain_folders_and_removals(imported, com
     command("publish_study", "mixed")
     command("export", "mixed", "--out", tmp_path / "out", "--only", "methods.md")
     text = (tmp_path / "out" / "methods.md").read_text()
-    for words in ("MY-METHOD were supplied as images", "best 24 patches", "left out: Blurred"):
+    for words in ("my-method were supplied as images", "best 24 patches", "left out: Blurred"):
         assert words in text
     assert "unstated" not in text

@@ -76,7 +76,9 @@ def test_a_concept_left_out_blocks_publishing_until_the_questions_are_drawn_anew
     researcher.post("/studies/mine/do/publish/")
     assert "Shows &lt;a&gt; watermark" in researcher.get("/studies/mine/audit/").text
     summary = researcher.get("/studies/mine/preregistration.md").text
-    assert all(text in summary for text in ("Shows <a> watermark", Study.objects.get().frozen_hash))
+    assert all(
+        text in summary for text in (r"Shows \<a\> watermark", Study.objects.get().frozen_hash)
+    )
 
 
 def other(question, **same):

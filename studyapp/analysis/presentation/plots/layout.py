@@ -4,7 +4,7 @@ That draws twice as fast as Matplotlib's own layout. Every text is measured, so 
 """
 
 import io
-import textwrap
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ GREY = "#565d73"
 WARNING_COLOUR = "#8a5a00"
 WIDTH, MARGIN, GAP, LINE_HEIGHT, BELOW_AXIS = 4.4, 0.08, 0.1, 0.15, 0.36
 WIDEST_LABEL = 1.7
+SLACK = 1.04  # a viewer that fits letters to its pixels sets them a little wider
 LAST_TICK = 0.15  # room for half its label
 
 
@@ -123,16 +124,19 @@ def dotted_line(axes: Axes, at: float | None) -> None:
 
 
 def wrapped(text: str, inches: float, weight: str = "normal") -> list[str]:
-    """In lines no wider than that. A long name without spaces is broken too."""
-    letters = max(len(text), 1)
-    while (
-        width := _widest(lines := textwrap.wrap(text, letters), weight)
-    ) > inches and letters > 1:
-        letters = max(min(letters - 1, int(max(map(len, lines)) * inches / width) + 1), 1)
-    return lines
+    """In lines no wider than that. A long name breaks after a sign such as _, or else anywhere."""
+    if _widest([text], weight) <= inches:
+        return [text] if text else []
+    lines = [""]
+    for word in re.findall(r"[^ _/-]+[ _/-]*|[ _/-]+", text):
+        for piece in [word] if _widest([word.strip()], weight) <= inches else word:
+            if _widest([(lines[-1] + piece).strip()], weight) > inches:
+                lines.append("")
+            lines[-1] += piece
+    return [line.strip() for line in lines]
 
 
 def _widest(lines: Sequence[str], weight: str = "normal") -> float:
     font = FontProperties(size=FONT_SIZE, weight=weight)
     points = [text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines]
-    return max(points, default=0) / 72
+    return SLACK * max(points, default=0) / 72
