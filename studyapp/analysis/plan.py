@@ -36,7 +36,7 @@ OF_WORDS = (
 def exclusions_of(below_chance: bool, checks: int, forgiven: int, scoring: Scoring) -> list[str]:
     """Whom the analysis leaves out, each to follow "players who"."""
     rules = ["did not finish"]
-    if below_chance:
+    if below_chance and scoring.chance:
         rules.append(f"scored under {scoring.chance} overall")
     if checks > forgiven:
         failed = f"more than {forgiven}" if forgiven else "any"

@@ -224,7 +224,11 @@ class DesignForm(Editing, forms.ModelForm):  # type: ignore[type-arg]
         self._idle: set[str] = set()
         self._offer("classes", attrgetter("class_name"), library, ticked)
         self._offer("models", attrgetter("model"), library, ticked)
-        self._offer("layers", attrgetter("layer"), library, ticked, key_of=str.casefold)
+        # So that ticking another model is enough, its layers are ticked already.
+        used_models = {concept_set.model for concept_set in ticked}
+        seen_layers = {other.layer for other in library if other.model in used_models}
+        unseen = [other for other in library if other.layer not in seen_layers]
+        self._offer("layers", attrgetter("layer"), library, [*ticked, *unseen], key_of=str.casefold)
         self.fields["models"].required = "models" not in self._idle  # plain folders name none
         methods = sorted({concept_set.method for concept_set in library})
         self._set_choices("methods", {method: spelled(method) for method in methods})

@@ -121,8 +121,6 @@ def settle(study: Study) -> None:
         study.consent_text = default_consent(study.minimum_age, task)
     if study.title in [other.title for other in TASKS.values()]:
         study.title = task.title
-    if task.scoring.chance is None:
-        study.excludes_below_chance = False
     if study.primary:
         study.primary = find_condition(study.primary, study.methods)
     if study.language not in (languages := available_languages()):

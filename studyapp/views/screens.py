@@ -71,6 +71,7 @@ def finished(
     context = {
         "points": points if study.shows_score else None,
         "percent": 100 * (points or 0) / study.questions_per_game,
+        "chance": study.task.scoring.chance_percent,
         "exit": exit,
         "completion_code": code,
         "way_out": way_out,

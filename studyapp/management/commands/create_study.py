@@ -37,6 +37,8 @@ SWITCHES = {
     "confidence": "ask after each answer how sure the player is",
     "hide-score": "do not tell players their score",
 }
+# The keys of a design file that make no sense beside an option.
+OVERRIDES_TOO = {"task": ["groups"], "compare": ["conditions"], "conditions": ["compare"]}
 
 
 class Command(StudyCommand):
@@ -93,6 +95,9 @@ def _design(options: dict[str, Any]) -> Design:
     written = msgspec.to_builtins(read_design(file, str(file))) if file else {}
     options = options | {name: _read_text(options[name]) for name in TEXTS}
     given = {key: options[key] for key in Design.__struct_fields__ if options.get(key) is not None}
+    for option, keys in OVERRIDES_TOO.items():
+        if option in given and given[option] != written.get(option):
+            written = {key: value for key, value in written.items() if key not in keys}
     return design_from(written | given)
 
 

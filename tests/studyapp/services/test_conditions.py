@@ -6,6 +6,7 @@ from collections import Counter
 from random import Random
 
 import pytest
+from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from support.forms import form_in
@@ -197,6 +198,14 @@ def test_an_effect_that_cannot_be_planted_changes_nothing(create, command, signe
     assert Study.objects.get().planted == ["CRAFT -5 points"]
     researcher.post("/studies/mine/do/copy/")
     assert Study.objects.get(slug="mine-rehearsal").planted == []
+
+
+def test_the_design_file_in_the_manual_makes_a_study(imported, command, tmp_path):
+    manual = (settings.ASSET_DIR / "docs" / "designs.md").read_text()
+    (tmp_path / "design.toml").write_text(manual.partition("```toml")[2].partition("```")[0])
+    assert "intruder, 24 questions" in command(
+        "create_study", "mine", "--design", tmp_path / "design.toml"
+    )
 
 
 ITEM = '[[after]]\nname = "a"\ntext = "A?"\n'
