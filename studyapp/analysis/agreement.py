@@ -50,7 +50,8 @@ def agreement_of(answers: pd.DataFrame, methods: Sequence[str], pairs: list[Pair
     for method in methods:
         sample = of_classes[method] if len(of_classes[method]) > 1 else of_concepts[method]
         test = _with_reason(paired(sample, 0 * sample))
-        results[method] = Result(test.mean[0], test.ci, test, differences.get(method))
+        bounds = test.ci and (max(test.ci[0], -100), min(test.ci[1], 100))
+        results[method] = Result(test.mean[0], bounds, test, differences.get(method))
     return Agreement(concepts, results, tests)
 
 

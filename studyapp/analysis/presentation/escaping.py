@@ -5,7 +5,6 @@ import re
 LATEX_SIGNS = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-        **{sign: f"{{{sign}}}" for sign in "[]*"},  # which would belong to a \\ before them
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -28,7 +27,8 @@ def as_markdown_text(text: str) -> str:
 
 def as_latex_text(text: str) -> str:
     escaped = re.sub(r"-(?=-)", "-{}", _one_line(text).translate(LATEX_SIGNS))  # not a dash
-    return re.sub(r"(?:^|(?<=[ (])|(?<=\{\[\}))-(?=\d)", "$-$", escaped)  # a minus, not a hyphen
+    escaped = re.sub(r"(?<![^ (\[])-(?=\d)", "$-$", escaped)  # a minus, not a hyphen
+    return re.sub(r"^[\[*]", r"{\g<0>}", escaped)  # or it would belong to a \\ before it
 
 
 def _one_line(text: str) -> str:

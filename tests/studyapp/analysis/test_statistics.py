@@ -201,7 +201,7 @@ def test_the_table_is_written_as_latex_and_markdown_with_names_as_text(command, 
     (tmp_path / "a.csv").write_text(CLEAN.replace("craft", "[My]_b|&--1%"))
     command("analyze", "--csv", tmp_path / "a.csv", "--out", tmp_path / "out")
     latex = (tmp_path / "out/table.tex").read_text()
-    assert "\n" + r"{[}My{]}\_b\textbar{}\&-{}-1\% & " in latex
+    assert "\n" + r"{[}My]\_b\textbar{}\&-{}-1\% & " in latex
     assert latex.count(r"\begin{table}") == 1
     assert r"| \[My\]\_b\|&--1% | " in (tmp_path / "out/table.md").read_text()
     with pytest.raises(CommandError, match="exists"):
