@@ -48,13 +48,17 @@ def choose_concept_sets(
     classes: Sequence[str] = (), models: Sequence[str] = (), layers: Sequence[str] = ()
 ) -> list[ConceptSet]:
     """The latest of these classes, models and layers, or of all."""
-    chosen = list(ConceptSet.library.all())
-    if not chosen:
+    library = list(ConceptSet.library.all())
+    if not library:
         raise StudyError("There are no concepts yet. Import some first.")
-    chosen = _named(chosen, "model", attrgetter("model"), models)
-    chosen = _named(chosen, "class", attrgetter("class_name"), classes)
-    chosen = _named(chosen, "layer", attrgetter("layer"), layers, key_of=str.casefold)
-    return latest(without_samples(chosen))
+    chosen = (
+        _named(library, "model", attrgetter("model"), models)
+        & _named(library, "class", attrgetter("class_name"), classes)
+        & _named(library, "layer", attrgetter("layer"), layers, key_of=str.casefold)
+    )
+    if not chosen:
+        raise StudyError("No concepts are imported for these classes at these models and layers.")
+    return latest(without_samples(list(chosen)))
 
 
 def _named(
@@ -63,17 +67,17 @@ def _named(
     name_of: Callable[[ConceptSet], str],
     names: Sequence[str],
     key_of: Callable[[str], str] = class_key,
-) -> list[ConceptSet]:
+) -> set[ConceptSet]:
     """Plain folders name no model or layer, and so go with any."""
     if not names:
-        return concept_sets
+        return set(concept_sets)
     known = {key_of(name): name for name in map(name_of, concept_sets)}
     for name in names:
         if key_of(name) not in known:
             others = ", ".join(sorted(known.values()))
             raise StudyError(f"No {kind} {name!r} is imported, only: {others}.")
     wanted = {UNSTATED, *map(key_of, names)}
-    return [concept_set for concept_set in concept_sets if key_of(name_of(concept_set)) in wanted]
+    return {concept_set for concept_set in concept_sets if key_of(name_of(concept_set)) in wanted}
 
 
 def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
