@@ -98,8 +98,7 @@ def analyse(
         colours=_colours(methods, context),
         classes=sorted(kept["class"].unique()) if "class" in kept else None,
         simulated=context.simulated or _is_marked(answers, "simulated"),
-        planted=context.planted
-        or ", ".join(answers["planted"].dropna().unique() if "planted" in answers else ()),
+        planted=context.planted or _planted_in(answers),
         sample=context.sample or _is_marked(answers, "sample"),
         filters=filters,
         plan_fixes_classes=context.plan_fixes_classes,
@@ -132,6 +131,10 @@ def _colours(methods: list[str], context: Context) -> dict[str, str]:
 
 def _is_marked(answers: pd.DataFrame, column: str) -> bool:
     return column in answers and bool(answers[column].any())
+
+
+def _planted_in(answers: pd.DataFrame) -> str:
+    return ", ".join(answers["planted"].dropna().unique()) if "planted" in answers else ""
 
 
 def _sampled(answers: pd.DataFrame, table: ScoreTable) -> list[str]:

@@ -57,13 +57,12 @@ def filtered(answers: pd.DataFrame, filters: Filters, methods: int) -> pd.DataFr
         if wanted:
             is_chosen &= _is_named(answers, column, wanted)
     chosen = answers[is_chosen]
-    if (
-        filters.model
-        and answers[_is_named(answers, "model", filters.model)]["method"].nunique() == 1 < methods
-    ):
-        raise StudyError(
-            f"Only one condition is on {filters.model}, so that filter leaves no pair."
-        )
+    if filters.model and methods > 1:
+        on_model = answers["method"][_is_named(answers, "model", filters.model)]
+        if on_model.nunique() == 1:
+            raise StudyError(
+                f"Only one condition is on {filters.model}, so that filter leaves no pair."
+            )
     return of_players(chosen, chosen.groupby("participant")["method"].nunique() == methods)
 
 

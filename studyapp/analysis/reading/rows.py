@@ -81,23 +81,24 @@ def _as_header(row: list[str], options: FileOptions) -> Header:
     if scoring.score_column != "score" and scoring.score_column in names:
         given.setdefault("score", scoring.score_column)
     taken = set(map(_plain_name, given.values()))
-    places_of = {
-        ours: [place for place, name in enumerate(as_written) if name == _plain_name(given[ours])]
-        if ours in given
-        else [
-            place
-            for place, name in enumerate(names)
-            if name == ours and as_written[place] not in taken
-        ]
-        for ours in [*known_columns(scoring, set(names) >= MARKS_OF_AN_EXPORT), *given]
-    }
+
+    def places(ours: str) -> list[int]:
+        """Where the user's column for it is, or else ours, unless that stands for another."""
+        if ours in given:
+            theirs = _plain_name(given[ours])
+            return [place for place, name in enumerate(as_written) if name == theirs]
+        named = [place for place, name in enumerate(names) if name == ours]
+        return [place for place in named if as_written[place] not in taken]
+
+    known = known_columns(scoring, set(names) >= MARKS_OF_AN_EXPORT)
+    places_of = {ours: places(ours) for ours in [*known, *given]}
     wanted = dict.fromkeys([*REQUIRED, *given])
     if missing := [given.get(ours, ours) for ours in wanted if not places_of[ours]]:
         raise NoHeaderError(missing)
-    if repeated := [ours for ours, places in places_of.items() if len(places) > 1]:
+    if repeated := [ours for ours, found in places_of.items() if len(found) > 1]:
         raise StudyError(f"two columns are named {given.get(repeated[0], repeated[0])}")
     width = max(place for place, name in enumerate(names) if name) + 1
-    columns = {ours: places[0] for ours, places in places_of.items() if places}
+    columns = {ours: found[0] for ours, found in places_of.items() if found}
     return Header(row[:width], columns, scoring)
 
 

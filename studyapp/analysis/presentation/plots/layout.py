@@ -60,30 +60,24 @@ def stamp_of(report: Report) -> str:
 
 
 def stacked(stamp: str, panels: Sequence[Panel]) -> tuple[Figure, list[Axes]]:
+    """An empty pair of axes for each panel, with the texts around it."""
     line_width = WIDTH - 2 * MARGIN
-    labels = [[wrapped(label, WIDEST_LABEL) for label in panel.labels] for panel in panels]
-    left = MARGIN + GAP + _widest([line for panel in labels for label in panel for line in label])
-    right = MARGIN + max(
-        LAST_TICK, GAP + _widest([note for panel in panels for note in panel.notes])
-    )
     stamp_lines = wrapped(stamp, line_width)
     titles = [wrapped(panel.title, line_width, "bold") for panel in panels]
-    heights = [
-        max(len(rows), 1)
-        * max([panel.row_height, *(LINE_HEIGHT * (len(row) + 0.4) for row in rows)])
-        for panel, rows in zip(panels, labels, strict=True)
-    ]
-    text_lines = len(stamp_lines) + sum(map(len, titles))
-    height = (
-        MARGIN
-        + GAP
-        + LINE_HEIGHT * text_lines
-        + sum(heights)
-        + len(panels) * (BELOW_AXIS + GAP / 2)
-    )
+    labels = [[wrapped(label, WIDEST_LABEL) for label in panel.labels] for panel in panels]
+
+    label_lines = [line for rows in labels for label in rows for line in label]
+    notes = [note for panel in panels for note in panel.notes]
+    left = MARGIN + _widest(label_lines) + GAP
+    right = WIDTH - MARGIN - max(LAST_TICK, GAP + _widest(notes))
+
+    heights = list(map(_axes_height, panels, labels))
+    text_height = LINE_HEIGHT * (len(stamp_lines) + sum(map(len, titles)))
+    spacing = MARGIN + GAP + len(panels) * (BELOW_AXIS + GAP / 2)
+    height = sum(heights) + text_height + spacing
     figure = Figure((WIDTH, height))
 
-    def write(lines: list[str], x: float, y: float, **style: str) -> None:
+    def write(lines: Sequence[str], x: float, y: float, **style: str) -> None:
         if lines:
             figure.text(x / WIDTH, y / height, "\n".join(lines), **style)  # type: ignore[arg-type]
 
@@ -91,31 +85,27 @@ def stacked(stamp: str, panels: Sequence[Panel]) -> tuple[Figure, list[Axes]]:
     write(stamp_lines, MARGIN, top, va="top", color=WARNING_COLOUR)
     top -= LINE_HEIGHT * len(stamp_lines) + GAP
     all_axes = []
-    for panel, title, rows, panel_height in zip(panels, titles, labels, heights, strict=True):
+    for panel, title, rows, axes_height in zip(panels, titles, labels, heights, strict=True):
         write(title, MARGIN, top, va="top", weight="bold")
         top -= LINE_HEIGHT * len(title) + GAP / 2
-        box = (
-            left / WIDTH,
-            (top - panel_height) / height,
-            1 - (left + right) / WIDTH,
-            panel_height / height,
-        )
+        bottom = top - axes_height
+        box = (left / WIDTH, bottom / height, (right - left) / WIDTH, axes_height / height)
         axes = figure.add_axes(box, ylim=(max(len(rows), 1) - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         for place, label in enumerate(rows):
-            middle = top - (place + 0.5) * panel_height / len(rows)
+            middle = top - (place + 0.5) * axes_height / len(rows)
             write(label, left - GAP, middle, ha="right", va="center")
-            write(
-                list(panel.notes[place : place + 1]),
-                WIDTH - right + GAP,
-                middle,
-                va="center",
-                color=GREY,
-            )
+            write(panel.notes[place : place + 1], right + GAP, middle, va="center", color=GREY)
         all_axes.append(axes)
-        top -= panel_height + BELOW_AXIS
+        top = bottom - BELOW_AXIS
     return figure, all_axes
+
+
+def _axes_height(panel: Panel, labels: Sequence[list[str]]) -> float:
+    """Each row is as high as the label with the most lines needs."""
+    needed = [LINE_HEIGHT * (len(lines) + 0.4) for lines in labels]
+    return max(len(labels), 1) * max([panel.row_height, *needed])
 
 
 def dotted_line(axes: Axes, at: float | None) -> None:
