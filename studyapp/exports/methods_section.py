@@ -82,21 +82,27 @@ def _extraction(condition: Condition, concept_sets: Sequence[ConceptSet]) -> Ite
             alike.setdefault(_how_made(concept_set), []).append(concept_set)
     for how, made in alike.items():
         which = f" for {_listed(each.class_name for each in made)}" if len(alike) > 1 else ""
-        yield f"Concepts of {spelled(condition.name)}{which} were {how}{_photo_counts(made)}."
+        is_named_anyway = made[0].model != UNSTATED and condition.name in _parts(made[0])
+        whose = "" if is_named_anyway else f" of {spelled(condition.name)}"
+        yield f"Concepts{whose}{which} were {how}{_photo_counts(made)}."
+
+
+def _parts(concept_set: ConceptSet) -> tuple[str, str, str]:
+    """Its algorithm, model and layer."""
+    algorithm = concept_set.provenance.get("algorithm", concept_set.method)
+    return algorithm, concept_set.model, concept_set.layer
 
 
 def _how_made(concept_set: ConceptSet) -> str:
     if concept_set.model == UNSTATED:
         return "supplied as images, without a record of their network or source photos"
     run = concept_set.provenance["run"]
-    method = spelled(concept_set.provenance.get("algorithm", concept_set.method))
-    weights = f", weights {run['weights']}" if run.get("weights") else ""
+    algorithm, model, layer = _parts(concept_set)
+    weights = f" (weights {run['weights']})" if run.get("weights") not in (None, "", model) else ""
     recorded = {key: run[key] for key in ("parameters", "seed", "precision") if key in run}
     settings = "; ".join(list(_settings(recorded))[:MOST_SETTINGS])
-    return (
-        f"extracted from {concept_set.model} (layer {concept_set.layer}{weights}) by {method}"
-        f"{f' ({settings})' if settings else ''}"
-    )
+    method = f"{spelled(algorithm)} ({settings})" if settings else spelled(algorithm)
+    return f"extracted by {method} from {model}{weights} at {layer}"
 
 
 def _settings(recorded: Mapping[str, object]) -> Iterator[str]:

@@ -81,6 +81,8 @@ def choose_bundles(design: Design) -> tuple[list[Condition], list[ConceptSet]]:
     concept_sets = [chosen for chosen in concept_sets if chosen.method in (methods or imported)]
     if design.compare is None:
         return design.conditions, concept_sets
+    if design.compare == "layers":
+        concept_sets = _of_models_with_layers(concept_sets)
     names = sorted(_values(concept_sets, COMPARISONS[design.compare]))
     conditions = conditions_for(design.compare, names)
     if not methods:
@@ -118,3 +120,17 @@ def _of_shared_methods(
     for condition in conditions:
         methods &= {chosen.method for chosen in concept_sets if condition.takes(chosen.origin)}
     return [chosen for chosen in concept_sets if chosen.method in methods] or concept_sets
+
+
+def _of_models_with_layers(concept_sets: list[ConceptSet]) -> list[ConceptSet]:
+    """A model with bundles at one layer has none to compare."""
+    layers_of = {
+        model: _values((each for each in concept_sets if each.model == model), "layer")
+        for model in sorted(_values(concept_sets, "model"))
+    }
+    several = {model: sorted(layers) for model, layers in layers_of.items() if len(layers) > 1}
+    if not several:
+        raise StudyError("None of these models has bundles at two or more layers.")
+    if len(set(map(tuple, several.values()))) > 1:
+        raise StudyError(f"{' and '.join(several)} have different layers; choose one model.")
+    return [each for each in concept_sets if each.model in several]

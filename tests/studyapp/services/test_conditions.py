@@ -54,7 +54,7 @@ def questions_of(slug):
             ("--compare", "models", "--layers", "layer4", "blocks.10"),
             {"ViT-S": VIT, "resnet50": RESNET},
         ),
-        (("--compare", "layers", "--models", "resnet50"), {"Mixed_3": LAYER, "layer4": RESNET}),
+        (("--compare", "layers"), {"Mixed_3": LAYER, "layer4": RESNET}),
         (
             ("--conditions", "Ours, v2=craft/ViT-S", "abc"),
             {"Ours, v2": VIT, "abc": "abc/resnet50/layer4"},
@@ -104,6 +104,7 @@ def test_a_mistake_in_the_conditions_is_named(create):
         ("--compare", "models"): r"resnet50 has bundles of several layers \(Mixed_3, layer4\)",
         ("--compare", "models", "--models", "resnet50"): "two or more different",
         ("--compare", "layers", "--layers", "fc"): "No layer 'fc' is imported",
+        ("--compare", "layers", "--models", "ViT-S"): "None of these models has bundles at two",
         ("--compare", "layers", "--methods", "ice"): "No ice concepts",
         ("--compare", "layers", "--conditions", "abc"): "not both",
         ("--conditions", "A=abc", "a=craft"): "not a twice",
@@ -151,7 +152,7 @@ def test_scores_stand_weighted_and_beside_each_bundles_fidelity(create, command,
     )
     assert analyse_study(study).colours["Theirs"] == METHOD_COLOURS["craft"]
     assert (
-        "Concepts of Ours were extracted from resnet50 (layer layer4) by CRAFT (rank: 25), "
+        "Concepts of Ours were extracted by CRAFT (rank: 25) from resnet50 at layer4, "
         "on at most 120 photos a class."
     ) in export("mine", "methods.md")
 
