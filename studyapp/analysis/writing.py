@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 from xlsxwriter import Workbook
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from extraction.shared.escaping import defuse
+
 SHEET_ROWS = 1_048_576
 Escape = Callable[[str], str]
 
@@ -22,7 +23,7 @@ class Table:
 
 def write_csv(path: Path, table: Table) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows(chain([table.columns], table.rows(_defuse)))
+        csv.writer(stream).writerows(chain([table.columns], table.rows(defuse)))
 
 
 def write_xlsx(path: Path, tables: Mapping[str, Table]) -> None:
@@ -65,7 +66,3 @@ def write_json(path: Path, tables: Mapping[str, Table]) -> None:
                 record = msgspec.json.encode(dict(zip(table.columns, row, strict=True)))
                 stream.write((b",\n" if count else b"\n") + record)
         stream.write(b"]}\n")
-
-
-def _defuse(text: str) -> str:
-    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text

@@ -25,8 +25,8 @@ from extraction.pipeline.stored.contents import StoredBundle
 from extraction.pipeline.stored.network import class_index_of
 from extraction.shared.file_names import printable
 from extraction.shared.matching import PATCH_RANKS
+from extraction.shared.method_names import spelled
 
-TITLES = {"abc": "ABC", "ace": "ACE", "craft": "CRAFT", "ice": "ICE", "peaks": "Peaks"}
 NEEDS_LOGITS = "Importance, deletion and Faith are not measured."
 COHERENCE_SIDE = 128  # at which patches pass through the network, as ABC's do
 
@@ -157,5 +157,5 @@ class ClassEvaluation:
     def _next_label(self, method: str) -> str:
         """`ICE`, then `ICE (2)`."""
         self._bundles_by_method[method] += 1
-        count, title = self._bundles_by_method[method], TITLES.get(method, method)
+        count, title = self._bundles_by_method[method], spelled(method)
         return title if count == 1 else f"{title} ({count})"

@@ -25,6 +25,7 @@ from extraction.pipeline.stored.contents import StoredBundle
 from extraction.progress import Warn
 from extraction.settings import Sampling
 from extraction.shared.file_names import printable
+from extraction.shared.method_names import spelled
 
 LIBRARIES = ("conceptmatch", "torch", "timm", "numpy", "scikit-image", "pillow")
 MIN_CANDIDATES_PER_PATCH = 4
@@ -176,7 +177,7 @@ class Fit:
         request = self._request
         if not request.negative_folders:
             raise ExtractionError(
-                f"{request.method.name.upper()} needs negatives, and there is no other class to "
+                f"{spelled(request.method.name)} needs negatives, and there is no other class to "
                 "take them from. Give a folder of unrelated photos with --negatives."
             )
         files = shuffled_files(request.negative_folders, request.sampling.seed)

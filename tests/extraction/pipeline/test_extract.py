@@ -85,7 +85,7 @@ def test_a_repeat_and_new_thresholds_or_ranks_need_no_network_pass(extract, pass
     passes.clear()
     assert extract(*CAT).count("up to date") == 2
     output = extract(*CAT, "--ranks", 4, 6, "--min-coherence", 0.6, "--craft-rank", 4)
-    assert (output.count("replaced"), passes) == (2, [])
+    assert (output.count("; replaced"), passes) == (2, [])
 
 
 def test_the_cache_follows_a_photos_content_and_not_its_name(extract, photos, passes):
