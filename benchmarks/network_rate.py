@@ -3,13 +3,15 @@
 python benchmarks/network_rate.py [MODEL ...]
 
 Plain PyTorch runs the same layers in float32, under `inference_mode`, on all cores, at the better
-of two batch sizes. The rounds alternate, and each figure is that of its best round.
+of two batch sizes, in a process of its own. The rounds alternate, and each figure is that of its best round.
 """
 
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
 
 import torch
 from torch import Tensor
@@ -24,7 +26,7 @@ from extraction.settings import Hardware
 
 MATRIX_SIDE = 2048
 IMAGES = 32
-ROUNDS = 4
+ROUNDS = 3
 PRECISIONS = ("float32", "bfloat16")
 MODELS = [
     *("resnet50", "vgg16", "inception_v3"),
@@ -47,6 +49,20 @@ def plain_passes(cut: Cut, images: Tensor, batch: int) -> None:
                 cut.network.module(part)
             except _LayerReachedError:
                 continue
+
+
+@cache
+def cut_and_images(model: str) -> tuple[Cut, Tensor]:
+    cut = load_cut(Model(model))
+    return cut, torch.randn(IMAGES, 3, cut.network.side, cut.network.side)
+
+
+def plain_run(model: str, batch: int) -> None:
+    plain_passes(*cut_and_images(model), batch)
+
+
+def run_in(process: ProcessPoolExecutor, model: str, batch: int) -> None:
+    process.submit(plain_run, model, batch).result()
 
 
 def our_passes(engine: Engine, images: Tensor) -> None:
@@ -74,12 +90,11 @@ def best_seconds(jobs: dict[str, Callable[[], None]]) -> dict[str, float]:
     return best
 
 
-def main(models: list[str]) -> None:
+def main(models: list[str], plain_process: ProcessPoolExecutor) -> None:
     for model in models:
-        cut = load_cut(Model(model))
-        images = torch.randn(IMAGES, 3, cut.network.side, cut.network.side)
+        cut, images = cut_and_images(model)
         jobs: dict[str, Callable[[], None]] = {
-            f"plain {batch}": partial(plain_passes, cut, images, batch) for batch in (4, IMAGES)
+            f"plain {batch}": partial(run_in, plain_process, model, batch) for batch in (4, IMAGES)
         }
         for precision in PRECISIONS:
             engine = Engine(cut, Hardware("cpu", precision))
@@ -102,4 +117,5 @@ def main(models: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or MODELS)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        main(sys.argv[1:] or MODELS, pool)

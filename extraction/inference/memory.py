@@ -1,5 +1,7 @@
-"""Batches that shrink until they fit the device's memory."""
+"""Batches that shrink until they fit the device's memory, and reusing the host's."""
 
+import ctypes
+import platform
 import re
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,6 +13,16 @@ from extraction.errors import ExtractionError
 R = TypeVar("R")
 # CUDA's own allocations fail as an AcceleratorError, and cuBLAS, cuDNN and MPS as RuntimeErrors.
 OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC(ATION)?_FAILED", re.IGNORECASE)
+
+# From glibc's malloc.h: M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, with their new values.
+MALLOC_SETTINGS = {-1: 256 * 2**20, -2: 64 * 2**20, -3: 32 * 2**20}
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands a pass's memory back each time, and Swin spends a fifth on faults."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -14,6 +14,8 @@ from typing import TypeVar
 import torch
 from threadpoolctl import ThreadpoolController
 
+from extraction.inference.memory import keep_freed_memory
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -56,6 +58,7 @@ class Workers:
 @cache
 def _pool(size: int) -> ThreadPoolExecutor:
     """Kept for the whole process: oneDNN, too, keeps its compiled kernels for each thread."""
+    keep_freed_memory()
     return ThreadPoolExecutor(size, initializer=_become_a_worker)
 
 

@@ -1,7 +1,3 @@
-import json
-
-from support import planted
-
 """`evaluate` as users call it, on a network whose one concept is known."""
 
 import re
@@ -10,6 +6,7 @@ import shutil
 import pytest
 from msgspec import UNSET
 from msgspec.structs import replace
+from support import planted
 from support.planted import World, colour_of
 
 import extraction
