@@ -45,6 +45,7 @@ def labels_in(content: object) -> Labels:
             names = _in_order([(index, str(label)) for label, index in content.items()])
         elif all(str(key).isdecimal() for key in content):
             names = _in_order([(int(key), _text_of(label)) for key, label in content.items()])
+            _refuse_folder_numbers([str(key) for key in content])
         else:
             raise ValueError("neither its keys nor its values are the classes' indices")
     elif isinstance(content, list | tuple):
@@ -52,6 +53,15 @@ def labels_in(content: object) -> Labels:
     else:
         raise ValueError("it holds neither a list nor a mapping")
     return _with_wordnet_ids(names)
+
+
+def _refuse_folder_numbers(keys: list[str]) -> None:
+    """As in the cat_to_name.json of Flowers-102, whose second output is the class "10"."""
+    if min(map(int, keys)) == 1 and sorted(keys) != sorted(keys, key=int):
+        raise ValueError(
+            "its keys count from 1, so they may be folders, which training sorts as 1, 10, 2; "
+            "list the labels in the order of the outputs, or count from 0"
+        )
 
 
 def _text_of(label: object) -> str:

@@ -121,6 +121,11 @@ def _given_labels(model: Model) -> Labels | None:
 
 def _labels_of(module: nn.Module, readout: Readout, outputs: int, given: Labels | None) -> Labels:
     if given and readout.positive_class == 0:
+        if "," in given.names[0]:  # as synonyms, both classes would get the same sign
+            raise ExtractionError(
+                f"The one label {given.names[0]!r} may be two; give each on a line of its own, "
+                "the class of a high output last."
+            )
         return Labels([given.names[0], f"not {given.names[0]}"])
     if given:
         return given

@@ -9,10 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
+from torch.utils.weak import WeakIdKeyDictionary
 
 from extraction.errors import ExtractionError
 
-SQUASHING = ("softmax", "log_softmax", "sigmoid", "sigmoid_", "special_expit")
+SIGMOIDS = ("sigmoid", "sigmoid_", "special_expit", "log_sigmoid")
+SQUASHING = ("softmax", "log_softmax", *SIGMOIDS)
 IMAGENET_CLASSES = 1000
 MIN_FEATURES = 128  # so many outputs, with no labels and no linear layer, are an encoder's
 NOT_LOGITS = re.compile(r"aux|feat|embed|hidden|pool|token|loss", re.IGNORECASE)
@@ -24,17 +26,29 @@ class PassRecord(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.before_squashing: list[Tensor] = []
+        self.is_sigmoid: list[bool] = []  # of each of those; saturated, a softmax looks the same
         self.linear_inputs: list[Tensor] = []
         self.linear_outputs: list[Tensor] = []
+        self._squashed = WeakIdKeyDictionary()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__name__", "") in SQUASHING and args and _is_pooled(args[0]):
+        name = getattr(func, "__name__", "")
+        if name in SQUASHING and args and _is_pooled(args[0]):
             self.before_squashing.append(_as_rows(args[0]).clone())
+            self.is_sigmoid.append(name in SIGMOIDS)
         result = func(*args, **(kwargs or {}))
+        inputs = [tensor for _, tensor in _tensors_in((args, kwargs)) if tensor.is_floating_point()]
+        is_squashed = name in SQUASHING or (bool(inputs) and all(map(self.is_squashed, inputs)))
+        for _, tensor in _tensors_in(result):
+            self._squashed[tensor] = is_squashed
         if func in (nn.functional.linear, torch.conv2d) and args and _is_pooled(result):
             self.linear_inputs.append(args[0])
             self.linear_outputs.append(result)
         return result
+
+    def is_squashed(self, tensor: Tensor) -> bool:
+        """Whether it was computed from softmaxes or sigmoids alone, as their mean is."""
+        return bool(self._squashed.get(tensor))
 
 
 @dataclass(frozen=True)
@@ -82,7 +96,8 @@ def find_readout(output: object, record: PassRecord, label_count: int | None) ->
         return None
 
     readouts = {
-        name: _readout_of(name, rows, record, label_count) for name, rows in candidates.items()
+        name: _readout_of(name, rows, record, label_count, record.is_squashed(pooled[name]))
+        for name, rows in candidates.items()
     }
     read_further = [name for name in candidates if _is_among(pooled[name], record.linear_inputs)]
     names = list(candidates)
@@ -99,7 +114,19 @@ def find_readout(output: object, record: PassRecord, label_count: int | None) ->
             "give --labels, or return the logits alone or under the key 'logits'."
         )
     # Probabilities beside their logits tell whether a softmax or a sigmoid belongs there.
-    return max((readouts[name] for name in names), key=lambda readout: readout.independent)
+    best = max((readouts[name] for name in names), key=lambda readout: readout.independent)
+    is_as_returned = best.squashing is None and best.inverse is None
+    if is_as_returned and record.is_squashed(pooled[best.name]):
+        _require_log_probabilities(candidates[best.name])
+    return best
+
+
+def _require_log_probabilities(rows: Tensor) -> None:
+    if not math.isclose(rows.exp().sum(), 1, abs_tol=1e-3):
+        raise ExtractionError(
+            "The network changes its softmax or sigmoid into numbers that are no probabilities; "
+            "return the logits instead."
+        )
 
 
 def _fits(width: int, label_count: int | None) -> bool:
@@ -117,19 +144,24 @@ def _are_features(name: str, rows: Tensor, record: PassRecord) -> bool:
     return width >= MIN_FEATURES and (bool(NOT_LOGITS.search(name)) or not is_classifier)
 
 
-def _readout_of(name: str, rows: Tensor, record: PassRecord, label_count: int | None) -> Readout:
+def _readout_of(
+    name: str, rows: Tensor, record: PassRecord, label_count: int | None, is_squashed: bool
+) -> Readout:
     squashing = _squashing_of(rows, record)
+    are_probabilities = is_squashed and bool(rows.min() >= 0 and rows.max() <= 1)
     if rows.shape[1] == 1:
-        is_probability = squashing is None and _is_a_probability(rows, record)
+        is_probability = squashing is None and (
+            are_probabilities or _is_a_probability(rows, record)
+        )
         # A lone label names the positive class. Of two, as of 0 and 1, it is the second.
         positive_class = 0 if label_count == 1 else 1
         return Readout(name, squashing, _logit if is_probability else None, True, positive_class)
     if squashing is not None:
-        independent = _are_close(rows, record.before_squashing[squashing].sigmoid())
-        return Readout(name, squashing, independent=independent)
+        return Readout(name, squashing, independent=record.is_sigmoid[squashing])
     if rows.min() >= 0 and math.isclose(rows.sum(), 1, abs_tol=1e-4):
         return Readout(name, inverse=_log)
-    if any(_are_close(rows, _as_rows(logits).sigmoid()) for logits in record.linear_outputs):
+    sigmoids = (_as_rows(logits).sigmoid() for logits in record.linear_outputs)
+    if are_probabilities or any(_are_close(rows, sigmoid) for sigmoid in sigmoids):
         return Readout(name, inverse=_logit, independent=True)
     return Readout(name)
 
@@ -138,7 +170,10 @@ def _squashing_of(rows: Tensor, record: PassRecord) -> int | None:
     """Which softmax or sigmoid gave these outputs, counted from the end."""
     for index in range(-1, -len(record.before_squashing) - 1, -1):
         before = record.before_squashing[index]
-        forms = (before.softmax(1), before.log_softmax(1), before.sigmoid())
+        if record.is_sigmoid[index]:
+            forms = before.sigmoid(), nn.functional.logsigmoid(before)
+        else:
+            forms = before.softmax(1), before.log_softmax(1)
         if any(_are_close(rows, form) for form in forms):
             return index
     return None
@@ -171,6 +206,8 @@ def _tensors_in(output: Any, name: str = "output") -> Iterator[tuple[str, Tensor
         parts = vars(output)
     elif isinstance(output, tuple | list):
         parts = dict(enumerate(output))
+    elif hasattr(output, "logits"):
+        parts = {"logits": output.logits}
     else:
         return
     for key, part in parts.items():
@@ -183,7 +220,7 @@ def _is_pooled(tensor: object) -> bool:
 
 
 def _as_rows(tensor: Tensor) -> Tensor:
-    return tensor.reshape(len(tensor) if tensor.ndim else 1, -1)
+    return tensor.reshape(len(tensor) if tensor.ndim else 1, -1).float()
 
 
 def _is_among(tensor: Tensor, others: list[Tensor]) -> bool:

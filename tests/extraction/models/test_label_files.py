@@ -52,3 +52,9 @@ def test_numbers_that_belong_to_the_labels_stay(lines, tmp_path):
 def test_indices_that_do_not_count_are_refused(text, message, tmp_path):
     with pytest.raises(ExtractionError, match=message):
         read(text, tmp_path)
+
+
+def test_keys_that_may_be_numbered_folders_are_refused(tmp_path):
+    text = str({str(number): f"flower {number}" for number in range(1, 11)})
+    with pytest.raises(ExtractionError, match="may be folders"):
+        read(text, tmp_path)

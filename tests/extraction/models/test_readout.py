@@ -1,6 +1,7 @@
 """Logits and probabilities from whatever a network returns."""
 
 from collections import namedtuple
+from types import SimpleNamespace
 
 import pytest
 import timm
@@ -55,7 +56,9 @@ def logits_and_probabilities(engine, images):
         lambda z, features, maps: Outputs(2 * z, z),
         lambda z, features, maps: (z.softmax(1), z),
         lambda z, features, maps: z[:, :, None, None],
+        lambda z, features, maps: SimpleNamespace(logits=z),
         lambda z, features, maps: z.softmax(1),
+        lambda z, features, maps: z.softmax(1, dtype=torch.float64),
         lambda z, features, maps: nn.functional.log_softmax(z, dim=1),
         lambda z, features, maps: torch.log_softmax(z, 1).exp(),
     ],
@@ -76,16 +79,38 @@ def test_the_true_logits_are_found(end):
         lambda z, *_: 1 / (1 + (-z).exp()),
         lambda z, *_: z.exp() / z.exp().sum(1, keepdim=True),
         lambda z, *_: (z.softmax(1) + (z / 2).softmax(1)) / 2,
+        lambda z, *_: torch.stack([z.sigmoid(), (z / 2).sigmoid()]).mean(0),
+        lambda z, *_: z.softmax(1)[:, :2],
+        lambda z, *_: 1 - z[:, :1].sigmoid(),
+        lambda z, features, maps: (maps[:, :3] - 1).sigmoid().amax((2, 3)),
     ],
 )
 def test_other_probabilities_are_reported_as_the_network_gives_them(end):
     module, images = Ending(end), torch.randn(4, 3, 32, 32)
     _, probabilities = logits_and_probabilities(opened(module), images)
-    torch.testing.assert_close(probabilities, module(images), atol=1e-4, rtol=0)
+    expected = module(images)
+    torch.testing.assert_close(probabilities[:, -expected.shape[1] :], expected, atol=1e-4, rtol=0)
+
+
+def test_a_softmax_that_is_sure_of_the_probe_is_not_taken_for_sigmoids():
+    module = Ending(lambda z, *_: z.softmax(1), outputs=2)
+    module.fc.bias.data = torch.tensor([60.0, -60.0])
+    assert not opened(module).network.readout.independent
+
+
+def test_two_labels_on_one_line_do_not_share_a_sign():
+    with pytest.raises(ExtractionError, match="may be two"):
+        opened(Ending(lambda z, *_: z, outputs=1), ["cat,dog"])
 
 
 @pytest.mark.parametrize(
-    "end", [lambda z, *_: z, lambda z, *_: z.squeeze(), lambda z, *_: torch.sigmoid(z)[:, 0]]
+    "end",
+    [
+        lambda z, *_: z,
+        lambda z, *_: z.squeeze(),
+        lambda z, *_: torch.sigmoid(z)[:, 0],
+        lambda z, *_: nn.functional.logsigmoid(z),
+    ],
 )
 @pytest.mark.parametrize(
     ("labels", "names", "positive"),
@@ -152,6 +177,7 @@ def test_an_encoder_has_a_default_layer_and_says_that_it_has_no_logits(build, la
         (lambda: torch.jit.script(nn.Sequential(nn.Conv2d(3, 4, 3))), "TorchScript"),
         (lambda: Ending(lambda z, *_: z, channels=4), "images of 4 channels"),
         (lambda: Ending(lambda z, *_: z * torch.nan), "not numbers"),
+        (lambda: Ending(lambda z, *_: 100 * z.softmax(1)), "no probabilities"),
         (lambda: nn.Sequential(nn.Flatten(), nn.Linear(3072, 2)), "gives feature maps"),
         (lambda: nn.Sequential(nn.Conv2d(3, 4, 3), nn.Flatten(), nn.Linear(9, 2)), "input-size"),
         (lambda: "best.onnx", "is a file, and --model takes the architecture"),
