@@ -1,21 +1,24 @@
 """Reading sets of weights from a file, never by running pickled code."""
 
+import pickle
 import re
 import zipfile
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
+from torch._weights_only_unpickler import get_globals_in_pkl
 
 from extraction.errors import ExtractionError
 
 Weights = dict[str, Tensor]
 
 MAX_DEPTH = 4  # of the dictionaries round the weights
+LAST_SAFE_PROTOCOL = 3  # of pickle, that torch reads with `weights_only`
+OLD_FORMAT_PICKLES = 4  # three of a header, and then the content
 WRAPPERS = re.compile(
     r"(?<![^.])(module|_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\."
 )
@@ -52,20 +55,20 @@ def read_weight_sets(path: Path) -> dict[str, Weights]:
     """Each dictionary of tensors in the file, by the keys that lead to it."""
     if kind := OTHER_FORMATS.get(path.suffix.lower()):
         raise ExtractionError(f"{path} is {kind}, and no PyTorch checkpoint.")
+    if path.is_dir():
+        raise ExtractionError(f"{path} is a folder; give the file of weights that is in it.")
     if not path.is_file():
         raise ExtractionError(f"{path} is not a file.")
-    if _is_torchscript(path):
-        raise ExtractionError(
-            f"{path} is a TorchScript program, which cannot be cut at a layer; "
-            "save the model's state_dict() instead."
-        )
     try:
         sets = dict(_weight_sets(_load(path), ()))
+    except ExtractionError:
+        raise
     except Exception as error:
         # torch's own message advises running the file's code.
         reason = re.search(r"(Unsupported|Trying to|Can only) .*", str(error))
         cause = reason[0].partition(". ")[0] if reason else str(error).partition("\n")[0]
-        raise ExtractionError(f"{path} cannot be read as a checkpoint: {cause[:200]}") from error
+        cause = cause[:200] or "it is empty or cut short"
+        raise ExtractionError(f"{path} cannot be read as a checkpoint: {cause}") from error
     if not sets:
         raise ExtractionError(f"{path} holds no weights.")
     return sets
@@ -76,35 +79,56 @@ def without_wrappers(name: str) -> str:
     return WRAPPERS.sub("", name)
 
 
-def _is_torchscript(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return any(name.endswith("/constants.pkl") for name in archive.namelist())
-
-
 def _load(path: Path) -> object:
     if path.suffix.lower() == ".safetensors":
         return safetensors.torch.load_file(path)
-    is_current_format = zipfile.is_zipfile(path)
-    foreign = (
-        torch.serialization.get_unsafe_globals_in_checkpoint(path) if is_current_format else []
-    )
-    with torch.serialization.safe_globals([_stand_in(name) for name in foreign]):
-        return torch.load(path, map_location="cpu", weights_only=True)
+    stand_ins = {name: type(name, (_Inert,), {}) for name in _classes_in(path)}
+    while True:
+        try:
+            with torch.serialization.safe_globals(
+                [(kind, name) for name, kind in stand_ins.items()]
+            ):
+                return torch.load(path, map_location="cpu", weights_only=True)
+        except pickle.UnpicklingError as error:
+            # Only torch's refusal tells which classes are filled like dictionaries.
+            filled = [name for name, kind in stand_ins.items() if f"got {kind}" in str(error)]
+            if not filled or not issubclass(stand_ins[filled[0]], _Inert):
+                raise
+            stand_ins[filled[0]] = type(filled[0], (), {"__new__": _inert_dictionary})
 
 
-def _stand_in(name: str) -> tuple[Any, str]:
-    class_name = name.rpartition(".")[2]
-    is_dictionary = class_name.lower().endswith(("dict", "cfgnode", "munch"))
-    if is_dictionary and not name.startswith("torch.nn."):
-        return type(class_name, (), {"__new__": _inert_dictionary}), name
-    return _Inert, name
+def _classes_in(path: Path) -> Iterable[str]:
+    """The classes and functions that its pickle names."""
+    if not zipfile.is_zipfile(path):  # as before PyTorch 1.6
+        with path.open("rb") as file:
+            _check_protocol(path, file.peek())
+            return {name for _ in range(OLD_FORMAT_PICKLES) for name in get_globals_in_pkl(file)}
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.endswith("/constants.pkl"):
+                raise ExtractionError(
+                    f"{path} is a TorchScript program, which cannot be cut at a layer; "
+                    "save the model's state_dict() instead."
+                )
+            if name.endswith("/data.pkl"):
+                with archive.open(name) as content:
+                    _check_protocol(path, content.read(2))
+    return torch.serialization.get_unsafe_globals_in_checkpoint(path)
+
+
+def _check_protocol(path: Path, start: bytes) -> None:
+    if not start.startswith(pickle.PROTO):
+        raise ExtractionError(f"{path} is not a file that torch.save writes by default.")
+    if start[1] > LAST_SAFE_PROTOCOL:
+        raise ExtractionError(
+            f"{path} was saved with pickle protocol {start[1]}, which PyTorch cannot read without "
+            "running its code; save it with torch.save and no pickle_protocol."
+        )
 
 
 def _weight_sets(content: object, keys: tuple[str, ...]) -> Iterator[tuple[str, Weights]]:
-    if isinstance(content, _Inert):
-        content = dict(_weights_of_module(content, ""))
+    if isinstance(content, _Inert):  # a module, or an object that holds one, as fastai's Learner
+        content = dict(_weights_of_module(content, "")) or content.state
     if isinstance(content, Tensor) and not keys:
         content = {"": content}
     if isinstance(content, tuple | list):

@@ -14,8 +14,12 @@ TRAINING_ONLY = re.compile(
     r"(^|[._/])(aux\w*|head_aux|ema|averaged|swa|loss\w*|criterion|metrics?|acc|accuracy)($|[._/])",
     re.IGNORECASE,
 )
-# What a module makes for itself, and some releases of its library save.
-DERIVED = ("num_batches_tracked", "relative_position_index", "attn_mask")
+# What a module makes for itself, and some releases of its library save; and the counters that
+# torch's AveragedModel and the profiler thop leave.
+DERIVED = (
+    *("num_batches_tracked", "relative_position_index", "attn_mask", "position_ids"),
+    *("n_averaged", "total_ops", "total_params"),
+)
 
 
 class MisfitError(ExtractionError):
@@ -83,7 +87,7 @@ def _the_networks_set(module: nn.Module, sets: Mapping[str, Weights]) -> tuple[s
     copies = tuple(other for other_key, other in choices if other_key == key)
     for name in sets[key]:
         # Such as a Lightning module's own classifier, without which the logits would be wrong.
-        if not name.startswith(copies) and not TRAINING_ONLY.search(name):
+        if not (name.startswith(copies) or name.endswith(DERIVED) or TRAINING_ONLY.search(name)):
             raise MisfitError(f"the model has no place for {name}")
     return prefix, found[0]
 

@@ -13,11 +13,16 @@ import torchvision
 from support import nets
 
 from extraction import ExtractionError, Model
+from extraction.models.checkpoints import read_weight_sets
 from extraction.models.loading import load_network
 
 
 class AttributeDict(dict):
     """As Lightning keeps its hyperparameters."""
+
+
+class Settings(dict):
+    """A dictionary that its name does not give away."""
 
 
 class Stage(enum.Enum):
@@ -49,6 +54,7 @@ def load(content, tmp_path, source=None, **options):
 TRAINING_NOTES = {
     "args": argparse.Namespace(lr=0.1, data=pathlib.Path("x")),
     "hyper_parameters": AttributeDict(lr=0.1, stage=Stage.FIT),
+    "settings": Settings(lr=0.1, data=Settings(size=64)),
     "best": np.float64(0.9),
     "history": collections.defaultdict(list, loss=[np.arange(3)]),
     "optimizer": {"state": {0: {"step": torch.ones(()), "exp_avg": torch.ones(3)}}},
@@ -72,12 +78,36 @@ TRAINING_NOTES = {
         lambda state: {"model_ema": state},
         lambda state: [state, {"lr": 0.1}],
         lambda state: nets.seeded(seed=1),  # the whole module, pickled
+        lambda state: argparse.Namespace(model=nets.seeded(seed=1)),  # as fastai exports it
+        lambda state: torch.optim.swa_utils.AveragedModel(nets.seeded(seed=1)).state_dict(),
     ],
 )
 def test_the_trained_weights_are_found(save, tmp_path):
     trained = nets.seeded(seed=1)
     network = load(save(trained.state_dict()), tmp_path)
     torch.testing.assert_close(network.module.state_dict(), trained.state_dict())
+
+
+def test_the_format_before_zip_files_loads_and_runs_no_code(tmp_path):
+    state, path = nets.seeded(seed=1).state_dict(), tmp_path / "old.pth"
+    content = {"state_dict": state, "extra": Planter(tmp_path / "planted"), **TRAINING_NOTES}
+    torch.save(content, path, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_weight_sets(path)["state_dict"], dict(state))
+    assert not (tmp_path / "planted").exists()
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda path: torch.save({"a": torch.ones(1)}, path, pickle_protocol=4), "protocol 4"),
+        (lambda path: path.write_text("version 1 of a pointer to a large file"), "not a file that"),
+        (lambda path: path.mkdir(), "is a folder"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(write, message, tmp_path):
+    write(tmp_path / "best.pt")
+    with pytest.raises(ExtractionError, match=message):
+        read_weight_sets(tmp_path / "best.pt")
 
 
 def test_pickled_code_never_runs(tmp_path):
