@@ -10,6 +10,7 @@ import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, PLANAR_CONFIGURATION
 
 MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
@@ -47,10 +48,9 @@ def decode(
         if at_least:
             file.draft(None, (at_least, at_least))
         deep = _deep_values(file, path)
-        file.load()
-        # Not ImageOps.exif_transpose: it rewrites the other tags, and fails on a mistyped one.
-        turn = TO_UPRIGHT.get(file.getexif().get(EXIF_ORIENTATION, 1))
         image = file.copy() if deep is None else _to_eight_bits(deep, bits, file)
+        # Not ImageOps.exif_transpose: it rewrites the other tags, and fails on a mistyped one.
+        turn = TO_UPRIGHT.get(_orientation(file))
     if turn is not None:
         image = image.transpose(turn)
     if image.has_transparency_data:
@@ -67,25 +67,44 @@ def examine(path: Path) -> PhotoFacts:
             raise ValueError("its signed or 32-bit pixels have no known range")
         width, height = file.size
         deep = _deep_values(file, path)
-        # Pillow turns a TIFF by itself, and reports its size as turned.
-        turned = file.format != "TIFF" and file.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS
+        turned = _orientation(file) in QUARTER_TURNS
     decode(path, at_least=64)  # only decoding finds a file that was cut short
     size = (height, width) if turned else (width, height)
     return PhotoFacts(size, None if deep is None else _bits_needed(deep))
 
 
+def _orientation(file: Image.Image) -> int:
+    """Pillow turns a TIFF by itself, and reports its size as turned."""
+    return 1 if file.format == "TIFF" else file.getexif().get(EXIF_ORIENTATION, 1)
+
+
 def _deep_values(file: ImageFile.ImageFile, path: Path | IO[bytes]) -> NDArray[np.uint16] | None:
-    """Of a 16-bit file that is not loaded yet: (h, w) for grey, else (h, w, 3)."""
+    """Of a 16-bit file that is not loaded yet: (h, w) for grey, else (h, w, 3 or 4)."""
     if file.mode.startswith("I"):
         return np.asarray(file).clip(0, 65535).astype(np.uint16)
-    if not file.tile or not DEEP_COLOUR.search(str(file.tile[0].args)):
+    tags = getattr(file, "tag_v2", {})
+    if tags.get(PLANAR_CONFIGURATION) == 2 and 16 in tags.get(BITSPERSAMPLE, ()):
+        raise ValueError("its 16-bit colours lie in separate planes; save them interleaved")
+    tiles = file.tile
+    if not tiles:
+        return None
+    if (tiles[0].codec_name, tiles[0].args) == ("ppm", ("RGB", 65535)):
+        tiles = [tiles[0]._replace(codec_name="raw", args="RGB;16B")]
+    if tiles[0].args == "LA;16B":  # four bytes a pixel, as RGBA has
+        grey_and_alpha = _read_as(path, [tile._replace(args="RGBA") for tile in tiles]).view(">u2")
+        return grey_and_alpha[..., [0, 0, 0, 1]].astype(np.uint16)
+    if not DEEP_COLOUR.search(str(tiles[0].args)):
         return None
     # Of 16-bit colour Pillow keeps the high bytes. Told the other byte order, it gives the low.
-    high = np.asarray(file)[..., :3].astype(np.uint16)
-    with Image.open(path, formats=FORMATS) as again:
-        again.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in again.tile]
-        values: NDArray[np.uint16] = high << 8 | np.asarray(again)[..., :3]
+    low = _read_as(path, [tile._replace(args=_other_byte_order(tile.args)) for tile in tiles])
+    values: NDArray[np.uint16] = _read_as(path, tiles).astype(np.uint16) << 8 | low
     return values
+
+
+def _read_as(path: Path | IO[bytes], tiles: list[Any]) -> NDArray[np.uint8]:
+    with Image.open(path, formats=FORMATS) as file:
+        file.tile = list(tiles)
+        return np.asarray(file)
 
 
 def _other_byte_order(arguments: Any) -> Any:
@@ -96,12 +115,16 @@ def _other_byte_order(arguments: Any) -> Any:
 
 
 def _bits_needed(values: NDArray[np.uint16]) -> int:
-    return next(bits for bits in SENSOR_BITS if int(values.max()) < 2**bits)
+    brightest = int(np.atleast_3d(values)[..., :3].max())
+    return next(bits for bits in SENSOR_BITS if brightest < 2**bits)
 
 
 def _to_eight_bits(values: NDArray[np.uint16], bits: int | None, file: Image.Image) -> Image.Image:
-    shift = (bits or _bits_needed(values)) - 8
-    image = Image.fromarray((values >> shift).clip(0, 255).astype(np.uint8))
-    if file.mode == "RGBA":
-        image.putalpha(file.getchannel("A"))
-    return image
+    bits = bits or _bits_needed(values)
+    pixels = (values >> (bits - 8)).clip(0, 255).astype(np.uint8)
+    if values.shape[2:] == (4,):  # opaque is the sensor's white, or that of all 16 bits
+        alpha = values[..., 3]
+        pixels[..., 3] = alpha >> (max(bits, _bits_needed(alpha)) - 8)
+    # As in many X-rays. Pillow inverts only such files of 8 bits.
+    is_zero_white = getattr(file, "tag_v2", {}).get(PHOTOMETRIC_INTERPRETATION) == 0
+    return Image.fromarray(255 - pixels if is_zero_white else pixels)

@@ -1,5 +1,8 @@
 """Photos from phones and from scientific cameras."""
 
+import struct
+import zlib
+
 import numpy as np
 import pillow_heif
 import pytest
@@ -7,6 +10,7 @@ import tifffile
 from PIL import Image
 
 from extraction.data.cache import Cache
+from extraction.data.decoding import decode, examine
 from extraction.data.selection import select_enough
 
 RAMP = np.tile(np.arange(0, 256, 4, dtype=np.uint16), (48, 1))
@@ -38,6 +42,44 @@ def test_a_16_bit_file_is_scaled_by_the_bits_that_it_uses(name, pixels, options,
     images, warnings = read([tmp_path / name], tmp_path)
     assert (images[name] == np.atleast_3d(pixels)).all()
     assert [f"only {bits} bits" in warning for warning in warnings] == [True] * (bits < 16)
+
+
+def write_png(path, values):
+    """With alpha, which Pillow cannot write in 16 bits."""
+    colour_type = {2: 4, 4: 6}[values.shape[2]]
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBxxx", 64, 48, 16, colour_type),
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)),
+        b"IEND",
+    ]
+    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+
+
+def write_ppm(path, values):
+    path.write_bytes(b"P6 64 48 65535\n" + values.astype(">u2").tobytes())
+
+
+@pytest.mark.parametrize(
+    ("pixels", "write"),
+    [
+        (RAMP, lambda path, values: write_png(path, np.dstack([values, 0 * RAMP + 65535]))),
+        (COLOURS, lambda path, values: write_png(path, np.dstack([values, 0 * RAMP + 65535]))),
+        (COLOURS, lambda path, values: write_png(path, np.dstack([values, 0 * RAMP + 4095]))),
+        (COLOURS, write_ppm),
+        (RAMP, lambda path, values: tifffile.imwrite(path, 4095 - values, photometric="miniswhite")),
+    ],
+)
+def test_other_12_bit_files_give_the_same_picture(pixels, write, tmp_path):
+    write(tmp_path / "photo", pixels << 4)
+    assert (np.asarray(decode(tmp_path / "photo")) == np.atleast_3d(pixels)).all()
+
+
+def test_16_bit_colour_in_planes_is_refused(tmp_path):
+    planes = COLOURS.transpose(2, 0, 1)
+    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    with pytest.raises(ValueError, match="separate planes"):
+        examine(tmp_path / "a.tif")
 
 
 def test_a_dark_photo_stays_dark_beside_a_bright_one(tmp_path):
