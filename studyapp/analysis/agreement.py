@@ -87,14 +87,17 @@ def _by_concept(answers: pd.DataFrame) -> pd.DataFrame:
 
 def _trigram_vectors(words: pd.Series) -> sparse.csr_array:
     """Unit vectors, one a row."""
-    # Only now, since it takes longer to load than another task takes to analyse.
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
+    # By hand, since loading scikit-learn's vectoriser takes longer than the whole analysis.
     codes, distinct = words.factorize()
-    vectoriser = TfidfVectorizer(
-        analyzer="char_wb", ngram_range=(3, 3), lowercase=False, binary=True, use_idf=False
-    )
-    return sparse.csr_array(vectoriser.fit_transform(distinct))[codes]
+    trigrams = pd.Series(map(_trigrams, distinct)).explode()
+    rows, columns = trigrams.index.to_numpy(), trigrams.factorize()[0]
+    entries = 1 / np.sqrt(np.bincount(rows)[rows])
+    return sparse.csr_array((entries, (rows, columns)))[codes]
+
+
+def _trigrams(words: str) -> list[str]:
+    padded = [f" {word} " for word in words.split()]
+    return sorted({word[start : start + 3] for word in padded for start in range(len(word) - 2)})
 
 
 def _sums_over_others(

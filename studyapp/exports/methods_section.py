@@ -122,7 +122,9 @@ def _photo_counts(concept_sets: Sequence[ConceptSet]) -> str:
 
     photos = counts(each.provenance.get("photos") for each in concept_sets)
     limits = counts(each.provenance["run"].get("max_images") for each in concept_sets)
-    negatives = counts(each.provenance["run"].get("negatives") for each in concept_sets)
+    # The control keeps some for its explainer, but they have no part in its concepts.
+    fitted = [each for each in concept_sets if _parts(each)[0] != "random"]
+    negatives = counts(each.provenance["run"].get("negatives") for each in fitted)
     if len(photos) == len(concept_sets):
         text = f", on {_range(photos)} photos a class"
     else:

@@ -6,6 +6,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -22,8 +23,6 @@ from studyapp.services.questions import embeddings_of, stored_questions
 from studyapp.text_templates import render_text
 from studyapp.tiles import intact_tile_path
 
-# A recruiting service knows when each of its people played.
-IDENTIFYING = "answered_at"
 Shown = dict[str, set[Tile]]  # by concept
 
 
@@ -53,8 +52,9 @@ def write_package(data: StudyTables, path: Path) -> None:
     (folder / packages.EMBEDDINGS).write_bytes(
         safetensors.numpy.save({tile: vectors[tile] for tile in tiles if tile in vectors})
     )
-    write_csv(folder / "answers.csv", _anonymous_answers(data))
-    write_csv(folder / "codebook.csv", _their_codebook(data))
+    answers = _anonymous_answers(data)
+    write_csv(folder / "answers.csv", answers)
+    write_csv(folder / "codebook.csv", _their_codebook(data, answers))
     _zip(folder, tiles, path)
     shutil.rmtree(folder)
 
@@ -91,19 +91,17 @@ def _packed(
 
 
 def _anonymous_answers(data: StudyTables) -> Table:
-    place = data.answers.columns.index(IDENTIFYING)
-
-    def rows(escape: Escape) -> Iterator[Sequence[object]]:
-        for row in data.answers.rows(escape):
-            yield *row[:place], *row[place + 1 :]
-
-    return Table([column for column in data.answers.columns if column != IDENTIFYING], rows)
+    # A recruiting service knows when each of its people played, and anyone can type their name.
+    identifying = ("answered_at", *data.study.task.typed_columns)
+    columns = [column for column in data.answers.columns if column not in identifying]
+    cells_of = itemgetter(*map(data.answers.columns.index, columns))
+    return Table(columns, lambda escape: map(cells_of, data.answers.rows(escape)))
 
 
-def _their_codebook(data: StudyTables) -> Table:
+def _their_codebook(data: StudyTables, answers: Table) -> Table:
     def rows(escape: Escape) -> Iterator[Sequence[object]]:
         for table, column, meaning in data.codebook.rows(escape):
-            if table == "answers" and column != IDENTIFYING:
+            if table == "answers" and column in answers.columns:
                 yield table, column, meaning
 
     return Table(data.codebook.columns, rows)

@@ -35,6 +35,7 @@ class Describe(Task):
     layout = Layout(examples=0, group_size=PICTURES)
     questions_a_minute = 3.0
     most_letters = 60
+    typed_columns = ("description", "words")
     needs = Needs(concepts=2, photos=PICTURES)  # agreement is set against that on two concepts
     worth_of_knowing = 1 - SHARE_OF_WILD_GUESSES
     scoring = Scoring(

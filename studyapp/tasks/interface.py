@@ -39,6 +39,7 @@ class Task(ABC):
     subject = 0  # the group whose concept a question tests
     key_name = ""  # what it calls the tile that a question turns on, if there is one
     questions_a_minute = 4.2  # for the consent page
+    typed_columns: tuple[str, ...] = ()  # of its answers: free text, which may be about a person
 
     @property
     def label(self) -> str:

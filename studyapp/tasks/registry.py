@@ -37,8 +37,7 @@ def task_of_export(columns: Collection[str]) -> Task:
     """The one whose exported answers have these columns, or else the default."""
     shown = {column for column in columns if column.removeprefix("group_").isdecimal()}
     for task in [*MATCHING.values(), *TASKS.values()]:
-        if shown == set(task.scoring.group_columns) and task.answer_columns().keys() <= set(
-            columns
-        ):
+        always_there = task.answer_columns().keys() - task.typed_columns  # also in study.zip
+        if shown == set(task.scoring.group_columns) and always_there <= set(columns):
             return task
     return DEFAULT_TASK

@@ -107,6 +107,19 @@ def test_it_holds_nothing_about_a_person_and_no_secret(
     assert analyze("--csv", tmp_path / "answers.csv")["table"] == analyze("small")["table"]
 
 
+def test_it_holds_nothing_that_a_player_typed(published, join, package, analyze, tmp_path):
+    published("--task", "describe")
+    player = join().begin()
+    for step in range(6):
+        fields = {"description": "I am Ruritanian"} if step % 2 else {"nothing": "on"}
+        player.post("answer", step=step, response_ms=1500, **fields)
+    files = files_in(package())
+    assert [name for name, data in files.items() if b"ruritanian" in data.lower()] == []
+    (tmp_path / "answers.csv").write_bytes(files["answers.csv"])
+    assert analyze("--csv", tmp_path / "answers.csv")["table"] == analyze("small")["table"]
+    assert analyze("small")["players"]["analysed"] == 1
+
+
 def test_an_imported_draft_can_be_reworded_and_leaves_the_library_alone(
     published, package, signed_in, command
 ):
