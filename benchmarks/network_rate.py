@@ -3,7 +3,7 @@
 python benchmarks/network_rate.py [MODEL ...]
 
 Plain PyTorch runs the same layers in float32, under `inference_mode`, on all cores, at the better
-of two batch sizes, in a process of its own. The rounds alternate, and each figure is that of its best round.
+of two batch sizes, in a process of its own. The rounds alternate, and the best of each counts.
 """
 
 import sys

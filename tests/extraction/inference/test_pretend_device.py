@@ -22,7 +22,27 @@ METHODS = sorted(built_in_methods())
 NETWORKS = {"Colours": METHODS, "transformer": ["abc", "craft", "ice", "peaks"]}
 # Launches and syncs: about a third above what each takes.
 BUDGETS = {
-    "nmf": (60_000, 200),
+    "nmf": (60_000, 70),
+    "Colours abc": (2500, 240),
+    "Colours ace": (850, 110),
+    "Colours channels": (1000, 50),
+    "Colours craft": (4900, 65),
+    "Colours given": (1400, 175),
+    "Colours ice": (2000, 75),
+    "Colours peaks": (5800, 290),
+    "Colours random": (950, 15),
+    "Colours explain abc": (1200, 75),
+    "Colours explain craft": (1000, 30),
+    "Colours explain ice": (1000, 30),
+    "Colours evaluate": (16_000, 730),
+    "transformer abc": (8700, 440),
+    "transformer craft": (9100, 40),
+    "transformer ice": (7000, 95),
+    "transformer peaks": (14_000, 280),
+    "transformer explain abc": (600, 110),
+    "transformer explain craft": (1500, 100),
+    "transformer explain ice": (2200, 90),
+    "transformer evaluate": (31_000, 830),
 }
 
 
@@ -77,7 +97,7 @@ def runs(world, tmp_path_factory):
     steps["check"] = command("transformer", "check")
     tight = commands(world, "pretend", device / "tight")[0]
     for name in ("transformer craft", "transformer explain craft"):
-        steps[f"tight {name}"] = {**tight[name], "memory": 130_000}
+        steps[f"tight {name}"] = {**tight[name], "memory": 600_000}  # 21 images
     (device / "plan.json").write_text(json.dumps(steps))
     program = [sys.executable, "-m", "support.on_pretend_device", "plan.json", "costs.json"]
     path = os.pathsep.join(str(Path(planted.__file__).parents[up]) for up in (1, 2))
@@ -138,7 +158,6 @@ def test_with_little_memory_the_batches_shrink_and_the_results_stay(runs):
 
 def test_launches_and_syncs_keep_within_their_budgets(runs):
     costs = {name: (cost["launches"], cost["syncs"]) for name, cost in runs[2].items()}
-    print(costs)
     for name, (launches, syncs) in BUDGETS.items():
         assert 0 < costs[name][0] <= launches, name
         assert costs[name][1] <= syncs, name

@@ -1,6 +1,7 @@
 """`evaluate` as users call it, on a network whose one concept is known."""
 
 import re
+import json
 import shutil
 
 import pytest
@@ -79,7 +80,7 @@ def test_the_report_holds_all_it_shows_and_links_to_figures_that_exist(world, re
     links = set(re.findall(r'href="(figures/[^"]+)"', page))
     assert links == {f"figures/{path.name}" for path in (out / "figures").iterdir()}
     assert len(links) == 2 * (4 + 3 + 3 * 3) + 3
-    assert "not a human result" in page
+    assert "not a human result" in " ".join(page.split())
 
 
 def test_importances_travel_with_the_bundle_which_stays_up_to_date(world, bundles, results, capsys):
@@ -224,9 +225,8 @@ def test_an_encoders_concepts_are_measured_as_far_as_they_need_no_logits(
     [peaks] = out.glob("*/sea/peaks")
     options = ("--photos", photos, "--out", tmp_path / "report", "--questions", 20)
     assert world.run("evaluate", peaks, *options, *encoder, model=False) == 0
-    [result] = json.loads((tmp_path / "report" / "results.json").read_text())["classes"][0][
-        "bundles"
-    ]
+    results = json.loads((tmp_path / "report" / "results.json").read_text())
+    [result] = results["classes"][0]["bundles"]
     assert (result["deletion"], result["held_out"]) == (None, None)
     assert result["machine_player_percent"] is not None
     assert "is an encoder, and gives no logits" in result["notes"][0]
