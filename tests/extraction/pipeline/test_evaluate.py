@@ -1,7 +1,7 @@
 """`evaluate` as users call it, on a network whose one concept is known."""
 
-import re
 import json
+import re
 import shutil
 
 import pytest
