@@ -1,4 +1,4 @@
-"""Every method and command on an accelerator, beside the CPU."""
+"""Every method and command on the pretend device, and on any CUDA GPU, beside the CPU."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import yaml
-from support import planted
+from support import nets, planted
 
 from extraction import bundle, cli
 from extraction.methods.registry import built_in_methods
@@ -108,6 +108,17 @@ def runs(world, tmp_path_factory):
     return cpu, device, json.loads((device / "costs.json").read_text())
 
 
+@pytest.fixture(scope="module", params=["pretend", pytest.param("cuda", marks=nets.NO_GPU)])
+def results(request, runs, world, tmp_path_factory):
+    """An accelerator's name, and the folders of the CPU's results and of its own."""
+    cpu, folder, _ = runs
+    if request.param == "cuda":
+        folder = tmp_path_factory.mktemp("cuda")
+        for step in commands(world, "cuda", folder)[0].values():
+            assert cli.main(step["command"]) == 0
+    return request.param, cpu, folder
+
+
 def numbers_in(content):
     if isinstance(content, dict):
         return numbers_in([value for key, value in content.items() if key != "network"])
@@ -126,17 +137,18 @@ def test_every_step_succeeds_from_one_thread(runs):
 @pytest.mark.parametrize(
     ("factory", "method"), [(factory, name) for factory in NETWORKS for name in NETWORKS[factory]]
 )
-def test_a_method_finds_the_cpus_concepts(runs, factory, method):
-    expected, ours = (bundle.load(out / factory / "apple" / method) for out in runs[:2])
-    assert ours.manifest.run["device"] == "pretend"
+def test_a_method_finds_the_cpus_concepts(results, factory, method):
+    device, *folders = results
+    expected, ours = (bundle.load(out / factory / "apple" / method) for out in folders)
+    assert ours.manifest.run["device"] == device
     for concept, other in zip(ours.concepts, expected.concepts, strict=True):
         assert {patch.file for patch in concept.patches} == {patch.file for patch in other.patches}
     arrays = [safetensors.numpy.load(made.files[bundle.ARRAYS]) for made in (ours, expected)]
     np.testing.assert_allclose(*(array["directions"] for array in arrays), atol=2e-3, rtol=2e-3)
 
 
-def test_explanations_and_reports_hold_the_cpus_numbers(runs):
-    cpu, device, _ = runs
+def test_explanations_and_reports_hold_the_cpus_numbers(results):
+    _, cpu, device = results
     written = [*cpu.glob("explained/*/*/*.json"), *cpu.glob("reports/*/results.json")]
     assert len(written) == 8
     for file in written:
