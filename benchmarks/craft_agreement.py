@@ -43,12 +43,18 @@ def run_peer(paths: list[Path], model: str) -> Concepts:
     return [{crops[index] for index in np.argsort(-column)[:BEST]} for column in coefficients.T]
 
 
+def read_peer(output: Path) -> Concepts:
+    return [set(map(tuple, concept)) for concept in json.loads(output.read_text())["concepts"]]
+
+
 def run_ours(paths: list[Path], model: str, precision: str) -> Concepts:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
         for path in paths:
             Path(folder, path.name).symlink_to(path.resolve())
         label = paths[0].parent.name
-        bundle = extraction.fit(folder, "craft", model, label=label, precision=precision)
+        bundle = extraction.fit(
+            folder, "craft", model, label=label, precision=precision, cache=cache
+        )
     side = bundle.manifest.run["input"]["side"]
 
     def crop_of(patch: Patch) -> Crop:
@@ -78,8 +84,7 @@ def main() -> None:
     options = parser.parse_args()
     paths = sorted(options.photos.iterdir())[:PHOTOS]
     if options.peer_output:
-        listed = json.loads(options.peer_output.read_text())["concepts"]
-        theirs: Concepts = [set(map(tuple, concept)) for concept in listed]
+        theirs = read_peer(options.peer_output)
     else:
         theirs = run_peer(paths, options.model)
     for precision in options.precisions:

@@ -97,8 +97,8 @@ def _deep_values(file: ImageFile.ImageFile, path: Path | IO[bytes]) -> NDArray[n
         return None
     # Of 16-bit colour Pillow keeps the high bytes. Told the other byte order, it gives the low.
     low = _read_as(path, [tile._replace(args=_other_byte_order(tile.args)) for tile in tiles])
-    values: NDArray[np.uint16] = _read_as(path, tiles).astype(np.uint16) << 8 | low
-    return values
+    high = _read_as(path, tiles).astype(np.uint16)
+    return (high << 8 | low).astype(np.uint16, copy=False)
 
 
 def _read_as(path: Path | IO[bytes], tiles: list[Any]) -> NDArray[np.uint8]:
