@@ -46,7 +46,7 @@ def test_the_checksum_follows_weights_and_code_but_not_the_object(tmp_path):
         ({"layer": "stem.3"}, "No layer 'stem.3'.*stem.2"),
         ({"layer": "head"}, "No layer 'head' gives feature maps"),
         ({"labels": ["a", "b"]}, "3 outputs, but there are 2 labels"),
-        ({"weights": __file__}, "cannot be read as a checkpoint"),
+        ({"weights": __file__}, "is not a file that torch.save writes"),
         ({"source": "resnet51z"}, "Cannot load the model 'resnet51z'"),
         ({"source": f"{nets.__file__}:absent"}, "Cannot build .*absent"),
         ({"source": torch.nn.Linear(3, 3)}, "fails on an image of 224 x 224"),

@@ -80,7 +80,7 @@ def test_the_report_holds_all_it_shows_and_links_to_figures_that_exist(world, re
     links = set(re.findall(r'href="(figures/[^"]+)"', page))
     assert links == {f"figures/{path.name}" for path in (out / "figures").iterdir()}
     assert len(links) == 2 * (4 + 3 + 3 * 3) + 3
-    assert "not a human result" in " ".join(page.split())
+    assert "none of this is a human result" in " ".join(page.split())
 
 
 def test_importances_travel_with_the_bundle_which_stays_up_to_date(world, bundles, results, capsys):
