@@ -7,7 +7,7 @@ from django.template.defaultfilters import date, pluralize
 from jinja2 import Environment, FileSystemLoader
 
 from extraction.shared.escaping import as_markdown_text
-from studyapp.design.conditions import spelled
+from extraction.shared.method_names import spelled
 
 
 def render_text(template: str, context: Mapping[str, object]) -> str:
