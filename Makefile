@@ -6,11 +6,19 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 4 \
 TEMPLATES := templates extraction/report/templates
 STYLESHEETS := $(wildcard static/*.css static/*/*.css extraction/report/templates/*.css)
 FORMAT_CSS := $(BIN)/css-beautify --indent-size 2 --end-with-newline
+SERVER_PACKAGES = $(shell sed -n '/^dependencies/,/^]/p; /^postgres/p' pyproject.toml \
+	| grep -v 'extraction only' | cut -s -d '"' -f 2)
 
-.PHONY: demo test quick lint format
+.PHONY: demo server test quick test-hosting lint format
 
 demo: .venv/.runtime
 	@$(BIN)/conceptmatch demo $(ARGS)
+
+# A copy rather than a link to the checkout, so that `git pull` leaves a running server alone.
+server: | .venv-server/bin/pip
+	.venv-server/bin/pip install $(SERVER_PACKAGES:%='%')
+	.venv-server/bin/pip install --no-deps .
+	@echo "Next: .venv-server/bin/conceptmatch init, and then serve. See docs/deployment.md."
 
 test: .venv/.dev
 	@command -v chromium-headless-shell || command -v chromium \
@@ -20,6 +28,9 @@ test: .venv/.dev
 
 quick: .venv/.dev
 	$(PYTEST) -n 2 -m 'not slow' $(ARGS)
+
+test-hosting: .venv/.dev
+	$(PYTEST) -n 2 -m hosting $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -37,9 +48,9 @@ format: .venv/.dev
 	-$(BIN)/djlint templates --extension jinja --profile jinja --reformat --quiet
 	$(FORMAT_CSS) --replace $(STYLESHEETS)
 
-$(BIN)/pip:
+.venv/bin/pip .venv-server/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "conceptmatch needs Python 3.11 or later; try: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(@:/bin/pip=)
 
 .venv/.runtime: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -e .

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from extraction.bundle import Bundle, BundleError, load
 from extraction.errors import ExtractionError
 from extraction.settings import Model
+from extraction.shared.installation import WHAT_TO_INSTALL, can_extract
 
 if TYPE_CHECKING:
     from extraction.dictionaries.interface import Dictionary as Dictionary
@@ -49,4 +50,6 @@ __all__ += list(_MODULES)
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if not can_extract():
+        raise ImportError(WHAT_TO_INSTALL)
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -15,6 +15,7 @@ from studyapp.views import (
     players,
     preview,
     results,
+    single_use_links,
     studies,
     withdrawing,
 )
@@ -33,6 +34,8 @@ study_patterns = [
     path("design/", design.edit, name="design"),
     path("audit/", design.audit, name="audit"),
     path("recruiting/", design.recruiting, name="recruiting"),
+    path("links/", single_use_links.change, name="links"),
+    path("links.csv", single_use_links.download, name="links_file"),
     path("preregistration.md", design.preregistration, name="preregistration"),
     path("design.toml", design.design_file, name="design_file"),
     path("screens/", all_screens.all_screens, name="screens"),

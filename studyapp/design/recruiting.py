@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, quote
 from studyapp.errors import StudyError
 
 OUTCOMES = ("completed", "declined", "full")
+SINGLE_USE = "single_use"  # the service whose ids this server gives out itself
 ID_PATTERN = re.compile(r"[A-Za-z0-9][\w.@-]{0,99}", re.ASCII)
 CODE_PATTERN = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
 RANDOM_ID_PATTERN = re.compile(r"(?=.*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)  # as a UUID is
@@ -64,6 +65,8 @@ class Service:
     label: str
     id_parameter: str = ""
     entry_query: str = ""  # what the researcher adds to the link, for the service to fill in
+    is_external: bool = True  # it counts the places and pays, so players must be sent back to it
+    wants_every_exit: bool = False  # a player who does not finish holds a place there till then
     has_random_ids: bool = False
     exit_pattern: str = ""  # matches its exits' URLs, and no other service's
     takes_codes: bool = False  # a player can type a completion code in on its site
@@ -81,11 +84,13 @@ class Service:
 
 
 SERVICES = {
-    "link": Service("A plain link or QR code"),
+    "link": Service("A plain link or QR code", is_external=False),
+    SINGLE_USE: Service("Single-use links", "link", is_external=False, has_random_ids=True),
     "prolific": Service(
         "Prolific",
         "PROLIFIC_PID",
         "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}",
+        wants_every_exit=True,
         has_random_ids=True,
         exit_pattern=r"^https?://[\w.]*prolific\.com?/",
         completed_exit=_prolific_exit,

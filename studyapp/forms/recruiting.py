@@ -5,22 +5,29 @@ from typing import Any
 from django import forms
 from django.core.validators import URLValidator
 
-from studyapp.design.recruiting import OUTCOMES, SERVICES, Service, is_code
+from studyapp.design.recruiting import OUTCOMES, SERVICES, SINGLE_USE, Service, is_code
 from studyapp.errors import StudyError
-from studyapp.forms.base import Editing
+from studyapp.forms.base import Editing, Plain
 from studyapp.models import Study
+from studyapp.services.single_use_links import MAX_AT_ONCE
 from studyapp.services.studies import Recruiting
 
 TARGET_HELP = (
-    "A plain link takes no new players once this many have finished or are playing. "
+    "Plain and single-use links take no new players once this many have finished or are playing. "
     "A recruiting service keeps its own count, and whoever it sends can play."
 )
+
+
+class NewLinksForm(Plain, forms.Form):
+    count = forms.IntegerField(label="Number of new links", min_value=1, max_value=MAX_AT_ONCE)
 
 
 class RecruitingForm(Editing, forms.Form):
     recruiter = forms.ChoiceField(
         label="Where do players come from?",
         choices=[(name, service.label) for name, service in SERVICES.items()],
+        help_text="Anyone can play a plain link again and again, a script too. You can swap it for "
+        "single-use links at any time, and then make those on the Overview page.",
         widget=forms.RadioSelect,
     )
     completed = forms.CharField(
@@ -79,14 +86,17 @@ class RecruitingForm(Editing, forms.Form):
         if self.errors:
             return
         data = self.cleaned_data
-        service, is_link = SERVICES[data["recruiter"]], data["recruiter"] == "link"
-        only_adds_an_id = (self.study.recruiter, data["recruiter"]) == ("link", "other")
-        if service != self.study.service and not only_adds_an_id:
+        old, new = self.study.recruiter, data["recruiter"]
+        service = SERVICES[new]
+        only_adds_an_id = old == "link" and new in ("other", SINGLE_USE)
+        if old != new and not only_adds_an_id:
             self._drop_settings_of_the_old_service(service)
-        id_parameter = "" if is_link else data["id_parameter"] or service.id_parameter
-        if not (is_link or id_parameter):
+        id_parameter = service.id_parameter
+        if service.is_external and data["id_parameter"]:
+            id_parameter = data["id_parameter"]
+        if service.is_external and not id_parameter:
             self.add_error("id_parameter", "Give the name under which the service sends its id.")
-        if not (is_link or data["completed"]):
+        if service.is_external and not data["completed"]:
             self.add_error(
                 "completed", f"Without an exit of its own, {service.label} cannot pay your players."
             )
@@ -110,7 +120,7 @@ class RecruitingForm(Editing, forms.Form):
 
 
 def _exit_template(service: Service, outcome: str, pasted: str) -> str:
-    if service.id_parameter:
+    if service.is_external:
         for other in SERVICES.values():
             if other != service and other.made(pasted):
                 raise StudyError(f"That exit leads to {other.label}, not to {service.label}.")
@@ -121,6 +131,6 @@ def _exit_template(service: Service, outcome: str, pasted: str) -> str:
         URLValidator(["https", "http"])(template)
     except forms.ValidationError as error:
         raise StudyError("Give a whole address, starting with https://.") from error
-    if service == SERVICES["link"] and "{id}" in template:
-        raise StudyError("A plain link has no id to fill in.")
+    if not service.is_external and "{id}" in template:
+        raise StudyError("Only a recruiting service has an id to fill in.")
     return template

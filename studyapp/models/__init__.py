@@ -3,6 +3,7 @@ from studyapp.models.concepts import Concept, ConceptSet, Curation, Embeddings, 
 from studyapp.models.invitations import Invitation
 from studyapp.models.players import Participant, Payee, Stage, Trial, Withdrawal
 from studyapp.models.questions import Question
+from studyapp.models.single_use_links import LinkState, SingleUseLink
 from studyapp.models.studies import Amendment, Event, FrozenDesign, State, Study
 
 __all__ = [
@@ -15,11 +16,13 @@ __all__ = [
     "Event",
     "FrozenDesign",
     "Invitation",
+    "LinkState",
     "Participant",
     "Patch",
     "Payee",
     "Question",
     "Role",
+    "SingleUseLink",
     "Stage",
     "State",
     "Study",

@@ -44,7 +44,7 @@ class Payee(models.Model):
     @property
     def code_shown(self) -> str:
         """Our own completion code means nothing to a recruiter, so theirs takes its place."""
-        if not (self.study.id_parameter and self.exit_template):
+        if not (self.study.service.is_external and self.exit_template):
             return self.completion_code
         return self.exit.code if self.exit else ""
 

@@ -19,7 +19,7 @@ from studyapp.design.conditions import Condition, conditions_for
 from studyapp.design.dealing import Rules
 from studyapp.design.pool import default_pool
 from studyapp.design.questionnaire import MAX_LINE, PAGES, Item
-from studyapp.design.recruiting import SERVICES, Exit, Service, exit_for
+from studyapp.design.recruiting import SERVICES, SINGLE_USE, Exit, Service, exit_for
 from studyapp.models.accounts import Account, Role
 from studyapp.models.concepts import ConceptSet
 from studyapp.tasks.interface import Task
@@ -254,6 +254,10 @@ class Study(models.Model):
     def service(self) -> Service:
         return SERVICES[self.recruiter]
 
+    @property
+    def has_single_use_links(self) -> bool:
+        return self.recruiter == SINGLE_USE
+
     def exit(self, outcome: str, recruiter_id: str) -> Exit | None:
         return exit_for(self.exits.get(outcome, ""), recruiter_id)
 
@@ -276,7 +280,7 @@ class Study(models.Model):
     @property
     def is_full(self) -> bool:
         """Never with a recruiting service, which refills places by rules of its own."""
-        if self.target_players is None or self.id_parameter or self.is_rehearsal:
+        if self.target_players is None or self.service.is_external or self.is_rehearsal:
             return False
         is_playing = Q(last_seen_at__gt=timezone.now() - ABANDONED_AFTER)
         places = self.players.filter(Q(finished_at__isnull=False) | is_playing)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from studyapp import tokens
 from studyapp.errors import StudyError
-from studyapp.models import Participant, Payee, Stage, State, Study, Trial
+from studyapp.models import LinkState, Participant, Payee, Stage, State, Study, Trial
 from studyapp.services.database import writing
 from studyapp.services.steps import deal_steps
 from studyapp.services.studies import locked, log
@@ -20,7 +20,7 @@ DECLINES_REMEMBERED = 50
 
 
 class NoPlaceError(StudyError):
-    """The study is full, paused or closed; the message is the word for which."""
+    """The message is the reason that `refusal` gives."""
 
 
 class RushError(StudyError):
@@ -40,9 +40,15 @@ def refusal(study: Study, arrival: Arrival) -> str | None:
     """Why a newcomer gets no place now. Whoever has one keeps it."""
     if arrival.is_test and study.state != State.CLOSED:
         return None
+    if study.has_single_use_links and not has_unused_link(study, arrival.recruiter_id):
+        return "used_link" if arrival.recruiter_id else "no_link"
     if study.state != State.OPEN:
         return str(study.state)
     return "full" if study.is_full else None
+
+
+def has_unused_link(study: Study, code: str) -> bool:
+    return study.single_use_links.filter(code=code, state=LinkState.UNUSED).exists()
 
 
 def earlier_game(study: Study, arrival: Arrival) -> Payee | None:
@@ -79,6 +85,8 @@ def start_player(study: Study, arrival: Arrival, entry: str, consent_version: in
             raise NoPlaceError(reason)
         if arrival.is_signed and not study.requires_signed_links:
             _require_signed_links(study)
+        if study.has_single_use_links and not arrival.is_test:
+            study.single_use_links.filter(code=arrival.recruiter_id).update(state=LinkState.USED)
         number = None if arrival.is_test else _count_start(study)
         token_hash, now = tokens.hash_of(token), timezone.now()
         player = Participant.objects.create(

@@ -5,7 +5,8 @@ import shutil
 import sqlite3
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
@@ -27,6 +28,7 @@ DATABASE = "db.sqlite3"
 SECRET = "secret_key"
 VERSION_FILE = "conceptmatch-backup"
 VERSION = "1"
+STAMP = "last_backup"  # an empty file in the data folder, whose date is the last backup's
 COPY = "backup"  # the alias of the SQLite copy
 MAX_FILES = 5_000_000
 BATCH = 2000
@@ -55,7 +57,14 @@ def back_up(file: Path) -> list[Path]:
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(file)
+    with suppress(OSError):  # a backup to another disk is good even if this one is full
+        (settings.DATA_DIR / STAMP).touch()
     return missing
+
+
+def last_backup_time() -> datetime | None:
+    stamp = settings.DATA_DIR / STAMP
+    return datetime.fromtimestamp(stamp.stat().st_mtime, UTC) if stamp.exists() else None
 
 
 def restore(file: Path) -> None:

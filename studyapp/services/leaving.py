@@ -4,7 +4,7 @@ from django.db.models import F, Q
 
 from studyapp import tokens
 from studyapp.errors import StudyError
-from studyapp.models import Account, Participant, Payee, Stage, State, Study, Withdrawal
+from studyapp.models import Account, LinkState, Participant, Payee, Stage, State, Study, Withdrawal
 from studyapp.runtime import scratch
 from studyapp.services.database import scrub, writing
 from studyapp.services.studies import locked, log, seen_lately
@@ -49,6 +49,9 @@ def turn_away_too_young(player: Participant) -> None:
         deleted, _ = Participant.objects.filter(pk=player.pk, stage=Stage.ABOUT).delete()
         if deleted and not player.is_test:
             _uncount_start(player.study)
+            player.study.single_use_links.filter(code=player.recruiter_id).update(
+                state=LinkState.UNUSED
+            )
     _erase_traces()
 
 

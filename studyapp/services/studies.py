@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from studyapp.design.recruiting import SINGLE_USE
 from studyapp.errors import StudyError
 from studyapp.models import Account, Amendment, Event, Participant, State, Study
 from studyapp.models.studies import ABANDONED_AFTER
@@ -91,7 +92,8 @@ def move(study: Study, action: str, by: Account | None) -> str:
 @transaction.atomic
 def set_recruiting(study: Study, recruiting: Recruiting, by: Account | None) -> None:
     study = locked_unchanged(study)
-    if study.players_started and recruiting.recruiter != study.recruiter:
+    old, new = study.recruiter, recruiting.recruiter
+    if study.players_started and old != new and (old, new) != ("link", SINGLE_USE):
         raise StudyError(
             "Players have started, so the service cannot change. Copy the study, or if those games "
             "are your own and not withdrawn, mark them as tests on the Players page."

@@ -27,6 +27,11 @@ NOTICES = {
     "closed": "When it is closed",
     "too_late": "On coming back to a game after the study has closed",
 }
+LINK_NOTICES = {
+    "no_link": "On coming without a single-use link",
+    "unknown_link": "When the link is mistyped or revoked",
+    "used_link": "When it is used, and its game is deleted",
+}
 Titled = tuple[str, screens.Screen]
 
 
@@ -72,7 +77,8 @@ def _ways_out(study: Study) -> Iterator[Titled]:
     withdrawal = {"pk": True, "recruiter_id": study.id_parameter}
     context = {"withdrawal": withdrawal, "exit": stand_in_exit(study, "declined")}
     yield "After withdrawing", _inside(study, "withdrawn", context)
-    for reason, title in NOTICES.items():
+    notices = NOTICES | LINK_NOTICES if study.has_single_use_links else NOTICES
+    for reason, title in notices.items():
         exit = stand_in_exit(study, player_pages.EXIT_OF_NOTICE.get(reason, ""))
         notice = {"reason": reason, "exit": exit, "way_out": NO_WAY_OUT}
         yield title, _inside(study, "notice", notice)

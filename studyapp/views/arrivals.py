@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from studyapp import tokens
 from studyapp.design.recruiting import PROLIFIC_TOKEN, is_id
-from studyapp.models import Participant, Study
+from studyapp.models import LinkState, Participant, Study
 from studyapp.services import prolific
 from studyapp.services.admission import Arrival
 from studyapp.services.members import may_run
@@ -47,8 +47,12 @@ def recruiter_id_of(request: HttpRequest, study: Study) -> str:
 
 def arrival_of(request: HttpRequest, study: Study) -> Arrival:
     recruiter_id = recruiter_id_of(request, study)
-    if study.id_parameter and not recruiter_id:
+    if study.service.is_external and not recruiter_id:
         raise RefusedLinkError("no_id", 400)
+    if study.has_single_use_links and recruiter_id:
+        links = study.single_use_links.exclude(state=LinkState.REVOKED)
+        if not links.filter(code=recruiter_id).exists():
+            raise RefusedLinkError("unknown_link", 404)
     is_signed = study.recruiter == "prolific" and _is_signed(request, study, recruiter_id)
     if study.requires_signed_links and not is_signed:
         raise RefusedLinkError("unsigned", 403)

@@ -82,7 +82,8 @@ def declined(request: HttpRequest, study: Study) -> HttpResponse:
         return player_pages.notice(study, "declined_after_starting", recruiter_id)
     if request.method != "POST":
         return player_pages.notice(study, "declined", recruiter_id)
-    if not (study.is_rehearsal or arrivals.is_researcher_of(request, study)):
+    is_invited = not study.has_single_use_links or admission.has_unused_link(study, recruiter_id)
+    if is_invited and not (study.is_rehearsal or arrivals.is_researcher_of(request, study)):
         admission.count_decline(study, entry)
     return redirect(request.get_full_path())
 

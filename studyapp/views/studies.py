@@ -12,16 +12,20 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.forms.design import RehearsalForm
+from studyapp.forms.recruiting import NewLinksForm
 from studyapp.models import ConceptSet, State, Study
 from studyapp.runtime.background import run_in_background
 from studyapp.services import studies as service
 from studyapp.services.designing import copy_study, delete_study
+from studyapp.services.launching import launch_checks
 from studyapp.services.leaving import purge_recruiter_ids
 from studyapp.services.members import visible_to
 from studyapp.services.monitoring import progress_of
 from studyapp.services.publishing import publish_study
 from studyapp.services.simulation import planted_points, simulate_players
+from studyapp.services.single_use_links import count_links
 from studyapp.views.access import (
+    MemberRequest,
     absolute,
     account_of,
     for_members,
@@ -47,7 +51,7 @@ def studies(request: HttpRequest) -> HttpResponse:
 
 @for_members
 @require_safe
-def overview(request: HttpRequest, study: Study) -> HttpResponse:
+def overview(request: MemberRequest, study: Study) -> HttpResponse:
     is_usual = study.id_parameter == study.service.id_parameter
     query = study.service.entry_query if is_usual else ""
     context = {
@@ -58,6 +62,12 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "events": study.events.order_by("-pk")[:50],
         "rehearsal_form": RehearsalForm(study),
     }
+    if study.has_single_use_links:
+        context |= {"link_counts": count_links(study), "links_form": NewLinksForm()}
+    if request.may_run and not study.is_rehearsal and study.state != State.CLOSED:
+        checks = launch_checks(study, request.get_host(), request.is_secure())
+        to_do = sum(not check.is_met for check in checks)
+        context |= {"launch_checks": checks, "launch_to_do": to_do}
     return render(request, "research/overview.html", context)
 
 

@@ -105,3 +105,9 @@ def exported(data, slug="pilot"):
 def add_researcher(data, name="lead"):
     """Returns the password."""
     return re.search(r"Password: (\S+)", conceptmatch(data, "add_researcher", name))[1]
+
+
+def installed(program):
+    path = shutil.which(program)
+    assert path, f"{program} is not installed; see docs/development.md"
+    return path

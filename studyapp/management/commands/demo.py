@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
+from extraction.shared.installation import WHAT_TO_INSTALL, can_extract
 from studyapp.errors import StudyError
 from studyapp.management.base import StudyCommand
 from studyapp.runtime.server import DEFAULT_PORT, LOOPBACK, find_port, serve
@@ -29,6 +30,8 @@ class Command(StudyCommand):
         return False
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if not can_extract():
+            raise StudyError(WHAT_TO_INSTALL)
         passed = [f"--{name}={options[name]}" for name in PASSED_TO_EXTRACTION if options[name]]
         if passed and not options["photos"]:
             raise StudyError(f"{passed[0]} needs --photos.")

@@ -33,6 +33,7 @@ WHO_MAY = {
     **dict.fromkeys(
         ("members", "act", "recruiting", "players", "payments"), frozenset({"researcher"})
     ),
+    **dict.fromkeys(("links", "links_file"), frozenset({"researcher"})),
     **dict.fromkeys(("screens", "design_file"), MEMBERS),
     "people": {"administrator"},
 }
