@@ -77,9 +77,11 @@ if _url := env.str("DATABASE_URL", ""):
         raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/name")
     _database = env.db_url_config(_url)
 if _database["ENGINE"].endswith("sqlite3"):
+    _database["ENGINE"] = "studyapp.runtime.sqlite"
     _database["OPTIONS"] = {
-        # FULL: a commit is on the disk before its answer is acknowledged.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+        # FULL, and on macOS fullfsync: a commit is on the disk before its answer is acknowledged.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; "
+        "PRAGMA secure_delete=ON",
         # Writers queue at BEGIN; a lock upgraded later would fail at once instead.
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
