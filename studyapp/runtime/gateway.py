@@ -12,6 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, cast
+from urllib.parse import unquote
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -20,12 +21,13 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 
 from studyapp.design.recruiting import PROLIFIC_TOKEN
+from studyapp.runtime.group_commit import GroupCommitter
 
 THREADS = 8
-WAITING_THREADS = 64  # for uploads, and for Prolific's keys; PostgreSQL allows 100 connections
-ANSWER_PATH = re.compile(r"/p/\w+/answer/")
+POSTGRESQL_WRITERS = 16  # whose commits it syncs together
+WAITING_THREADS = 64  # for uploads, downloads and Prolific's keys; PostgreSQL allows 100 in all
+PLAYERS_WRITES = re.compile(r"/p/\w+/(answer|about|begin|after)/|/s/[\w-]+/")
 QUESTIONNAIRE_PAGES = ("/about/", "/after/")
-USUAL_ANSWER_SECONDS = 0.002
 Protocol = Any  # Granian names no type for it
 Environ = dict[str, Any]
 
@@ -34,12 +36,12 @@ class Gateway:
     """An RSGI application."""
 
     def __init__(self) -> None:
-        self._django: Callable[..., Any] = get_wsgi_application()
+        handler = get_wsgi_application()
+        self._django: Callable[..., Any] = handler
         self._pages = ThreadPoolExecutor(THREADS)
         self._waiting = ThreadPoolExecutor(WAITING_THREADS)
-        # SQLite takes answers one at a time anyway, and interleaving them costs a fifth more CPU.
-        self._answers = ThreadPoolExecutor(1)
-        self._is_sqlite = connection.vendor == "sqlite"
+        self._writers = ThreadPoolExecutor(POSTGRESQL_WRITERS)
+        self._groups = GroupCommitter(handler) if connection.vendor == "sqlite" else None
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ_of(scope)
@@ -54,17 +56,18 @@ class Gateway:
     async def _serve_small(self, environ: Environ, protocol: Protocol) -> None:
         body = await _in_time(protocol.read()) if "CONTENT_LENGTH" in environ else b""
         environ["wsgi.input"] = io.BytesIO(body)
-        if f"{PROLIFIC_TOKEN}=" in environ["QUERY_STRING"]:
+        is_players_write = environ["REQUEST_METHOD"] == "POST" and PLAYERS_WRITES.fullmatch(
+            environ["PATH_INFO"]
+        )
+        if PROLIFIC_TOKEN in unquote(environ["QUERY_STRING"]):
             work = self._waiting.submit(self._respond_and_disconnect, environ)
-        elif self._is_sqlite and ANSWER_PATH.fullmatch(environ["PATH_INFO"]):
-            work = self._answers.submit(self._respond, environ)
-            # Standing back briefly costs less CPU than vying with that thread for the interpreter.
-            with suppress(TimeoutError):
-                work.result(USUAL_ANSWER_SECONDS)
-        else:
+        elif not is_players_write:
             work = self._pages.submit(self._respond, environ)
-        response = work.result() if work.done() else await asyncio.wrap_future(work)
-        await _send(response, protocol)
+        elif self._groups:
+            work = self._groups.submit(environ, body)
+        else:
+            work = self._writers.submit(self._respond, environ)
+        await _send(await asyncio.wrap_future(work), protocol)
 
     async def _serve_large(self, environ: Environ, protocol: Protocol) -> None:
         """Django decides who may send so much before it reads any of it."""

@@ -73,6 +73,7 @@ def _start_worker(parent_id: int) -> Gateway:
 
 
 def _greet_when_ready(host: str, port: int, greeting: str) -> None:
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)  # Windows connects to neither
     while True:
         time.sleep(0.1)
         with suppress(OSError), socket.create_connection((host, port), timeout=1):

@@ -2,21 +2,32 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from operator import itemgetter
+from typing import cast
 
 from django.db import connection, transaction
+from django.db.models import Model
+
+from studyapp.runtime.sqlite.base import DatabaseWrapper
 
 RETRY_SECONDS = 2
-_sqlite_turn = threading.Lock()
 _retrying = threading.Lock()
 
+writing = transaction.atomic  # on SQLite it holds up every player, so keep it short
 
-@contextmanager
-def writing() -> Iterator[None]:
-    """A transaction. SQLite's own writers wait by sleeping, so this process's queue here."""
-    with _sqlite_turn if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
-        yield
+
+def insert_rows(model: type[Model], rows: Sequence[Mapping[str, object]]) -> None:
+    """Rows by column, as the database takes them. `bulk_create` holds it five times as long."""
+    if rows:
+        columns = ", ".join(map(connection.ops.quote_name, rows[0]))
+        values = ", ".join(["%s"] * len(rows[0]))
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({values})",
+                list(map(itemgetter(*rows[0]), rows)),
+            )
 
 
 @contextmanager
@@ -42,15 +53,17 @@ def scrub() -> None:
 
     A running report keeps the log from being emptied, so this tries again until that has ended.
     """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        return
+    if connection.vendor == "sqlite":
+        transaction.on_commit(_empty_log_now_or_later)
+
+
+def _empty_log_now_or_later() -> None:
     if not _empty_log() and _retrying.acquire(blocking=False):
         threading.Thread(target=_empty_log_later, daemon=True).start()
 
 
 def _empty_log() -> bool:
-    # In turn with the writers: up to SQLite 3.51.2, a checkpoint beside a write can corrupt.
-    with _sqlite_turn, connection.cursor() as cursor:
+    with connection.cursor() as cursor, cast(DatabaseWrapper, connection).turn():
         # The checkpoint holds up writers while it waits for readers, so it must not wait long.
         [usual_wait] = cursor.execute("PRAGMA busy_timeout").fetchone()
         cursor.execute("PRAGMA busy_timeout = 50")

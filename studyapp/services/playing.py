@@ -95,7 +95,7 @@ def record_answer(state: PlayerState, step: Step, answer: Answer) -> bool:
     _, response, response_ms, confidence = answer
     score = state.study.task.score(response, step.right_group, step.kind)
     is_last = step.step + 1 == state.study.rules.steps
-    with writing(), connection.cursor() as cursor:
+    with writing(savepoint=False), connection.cursor() as cursor:
         # Of several requests for one step, only one finds the player still there.
         cursor.execute(
             "UPDATE studyapp_participant SET next_step = next_step + 1, last_seen_at = %s "

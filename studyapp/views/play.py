@@ -5,6 +5,7 @@ from functools import wraps
 from urllib.parse import urlencode
 
 from django.conf import settings
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -108,7 +109,7 @@ def answer(request: HttpRequest, state: PlayerState, token: str) -> HttpResponse
     else:
         screen = _current_screen(state, token, steps[1:] if is_new else None)
     if is_new and state.stage != Stage.PLAYING and not state.is_test:
-        logger.info("%s: a player finished", state.study.slug)
+        transaction.on_commit(lambda: logger.info("%s: a player finished", state.study.slug))
     reply = HttpResponse(screen)
     if not stands:
         reply.headers[ANSWERED_BEFORE] = "true"
