@@ -12,7 +12,7 @@ from studyapp.analysis.assumptions import Assumptions, Plan, Spread
 from studyapp.analysis.pilot import assumptions_from, measured_variances
 from studyapp.analysis.planning import need, remedy, with_more_classes
 from studyapp.analysis.power import plausible_variances
-from studyapp.design.dealing import run_of_slots
+from studyapp.design.dealing import run_of_slots, usual_start
 
 METHODS = ("abc", "craft", "ice")
 # Effects are in logits, and as large as in tests/data/reference.R.
@@ -117,7 +117,8 @@ def advice_from_pilot(
 
 @cache
 def _deal(players: int, run: int, ring: int) -> NDArray[np.int64]:
-    return np.array([run_of_slots(player, run, ring, seed=0) for player in range(players)])
+    starts = [usual_start(player, run, ring, seed=0) for player in range(players)]
+    return np.array([run_of_slots(start, run, ring) for start in starts])
 
 
 @cache

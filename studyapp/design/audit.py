@@ -9,7 +9,15 @@ from random import Random
 from statistics import fmean
 
 from studyapp.design.checks import Check, Evidence, Status, judge
-from studyapp.design.dealing import DealtQuestion, Kind, Place, Rules, deal, run_of_slots
+from studyapp.design.dealing import (
+    DealtQuestion,
+    Kind,
+    Place,
+    Rules,
+    deal,
+    exposures_of,
+    least_exposed_start,
+)
 from studyapp.design.material import Tile
 from studyapp.design.pool import DrawnQuestion
 
@@ -227,10 +235,11 @@ def _crop_shape(evidence: Evidence, of_task: TaskFindings) -> Check:
 
 
 def _lucky_draw(rules: Rules) -> Check:
-    exposures = [0] * rules.ring
+    finished: Counter[int] = Counter()
     for player in range(GAMES + 1):
-        for slot in set(run_of_slots(player, rules.run, rules.ring, rules.seed)):
-            exposures[slot] += 1
+        if player % 3 != 2:  # every third drops out
+            finished[least_exposed_start(rules, player, finished)] += 1
+    exposures = exposures_of(rules, finished)
     faults, notes = [], []
     if max(exposures) - min(exposures) > 1:
         faults.append("Some questions would be shown more often than others.")

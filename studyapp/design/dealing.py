@@ -1,8 +1,11 @@
 """Which of the pool's questions a player gets, in what order, and where the right group stands."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import accumulate
 from math import gcd
+from operator import sub
 from random import Random
 from typing import NamedTuple
 
@@ -68,18 +71,46 @@ class DealtQuestion(NamedTuple):
     order: list[int]  # the question's groups as the player sees them; 0 is the right one
 
 
-def run_of_slots(player: int, run: int, ring: int, seed: int) -> list[int]:
-    """The slots of the `player`-th player, counted from 0.
+def usual_start(player: int, run: int, ring: int, seed: int) -> int:
+    """The first slot of the `player`-th player, counted from 0, if nobody has dropped out.
 
     Each player starts where the last one stopped, so exposures never differ by more than one.
     Whenever they are all equal, the start jumps, so that runs overlap in new ways.
     """
     players_per_lap = ring // gcd(ring, run)
-    start = Random(f"{seed}/{player // players_per_lap}").randrange(ring) + player * run
+    return (Random(f"{seed}/{player // players_per_lap}").randrange(ring) + player * run) % ring
+
+
+def run_of_slots(start: int, run: int, ring: int) -> list[int]:
     return [(start + step) % ring for step in range(run)]
 
 
-def deal(rules: Rules, player: int, rng: Random) -> list[DealtQuestion]:
+def exposures_of(rules: Rules, games_from: Mapping[int, int]) -> list[int]:
+    """Of each slot, given the number of games that start from each."""
+    starts = [games_from.get(slot % rules.ring, 0) for slot in range(1 - rules.run, rules.ring)]
+    return _sums_of_runs(starts, rules.run)
+
+
+def least_exposed_start(rules: Rules, player: int, games_from: Mapping[int, int]) -> int:
+    """The first slot of the run that these games show least: the usual one, if none is missing."""
+    exposures = exposures_of(rules, games_from)
+    totals = _sums_of_runs(exposures + exposures[: rules.run - 1], rules.run)
+    usual = usual_start(player, rules.run, rules.ring, rules.seed)
+
+    def preference(start: int) -> tuple[int, int, int]:
+        # A gap is filled from its edge, since a run in its middle would leave two short ones.
+        rise = exposures[start] - exposures[start - 1]
+        return totals[start], rise, (start - usual) % rules.ring
+
+    return min(range(rules.ring), key=preference)
+
+
+def _sums_of_runs(values: list[int], run: int) -> list[int]:
+    running = list(accumulate(values, initial=0))
+    return list(map(sub, running[run:], running))
+
+
+def deal(rules: Rules, player: int, rng: Random, start: int | None = None) -> list[DealtQuestion]:
     """The practice, then every method's run shuffled together, with the checks spread over it."""
 
     def dealt(kind: Kind, place: Place, right_position: int) -> DealtQuestion:
@@ -87,7 +118,9 @@ def deal(rules: Rules, player: int, rng: Random) -> list[DealtQuestion]:
         order.insert(right_position, 0)
         return DealtQuestion(kind, place, order)
 
-    slots = run_of_slots(player, rules.run, rules.ring, rules.seed)
+    if start is None:
+        start = usual_start(player, rules.run, rules.ring, rules.seed)
+    slots = run_of_slots(start, rules.run, rules.ring)
     places = [
         Place(method, slot) for method in rules.methods for slot in rng.sample(slots, len(slots))
     ]

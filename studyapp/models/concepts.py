@@ -29,7 +29,7 @@ class ConceptSet(models.Model):
     class_index = models.PositiveIntegerField(null=True)
     is_sample = models.BooleanField(default=False)
     has_sources = models.BooleanField(default=True)
-    # From a study's package, with only the patches that its questions show.
+    # From a study's package, with only the patches that its questions show; or half imported.
     is_excerpt = models.BooleanField(default=False)
     provenance = models.JSONField()
     importances = models.JSONField(default=dict)  # measure -> concept -> mean, low and high

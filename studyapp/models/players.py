@@ -64,6 +64,7 @@ class Participant(Payee):
     number = models.PositiveIntegerField(null=True)  # a test game has none
     # From the consent form. With the server's secret, it gives the private link again.
     entry = models.CharField(max_length=22, blank=True)
+    first_slot = models.PositiveIntegerField(default=0)  # of their run on the pool's ring
     consent_version = models.PositiveIntegerField(default=1)
     stage = models.CharField(max_length=20, choices=Stage, default=Stage.ABOUT)
     next_step = models.PositiveIntegerField(default=0)

@@ -12,8 +12,8 @@ from django.utils import timezone
 from studyapp import tokens
 from studyapp.errors import StudyError
 from studyapp.models import Participant, Payee, Stage, State, Study, Trial
-from studyapp.services.database import writing
-from studyapp.services.steps import deal_steps
+from studyapp.services.database import insert_rows, writing
+from studyapp.services.steps import deal_steps, next_start
 from studyapp.services.studies import locked, log
 
 DECLINES_REMEMBERED = 50
@@ -80,10 +80,12 @@ def start_player(study: Study, arrival: Arrival, entry: str, consent_version: in
         if arrival.is_signed and not study.requires_signed_links:
             _require_signed_links(study)
         number = None if arrival.is_test else _count_start(study)
+        turn = secrets.randbelow(10_000) if number is None else number - 1
         token_hash, now = tokens.hash_of(token), timezone.now()
         player = Participant.objects.create(
             study=study,
             number=number,
+            first_slot=next_start(study, turn),
             entry=entry if arrival.recruiter_id else "",
             token_hash=token_hash,
             reentry_hash=tokens.hash_of(reentry_token(token_hash)),
@@ -93,10 +95,9 @@ def start_player(study: Study, arrival: Arrival, entry: str, consent_version: in
             consented_at=now,
             last_seen_at=now,
         )
-        turn = secrets.randbelow(10_000) if number is None else number - 1
         # Unseeded: a player who knew the study's seed could work out where the right groups stand.
-        steps = deal_steps(study, turn, Random())
-        Trial.objects.bulk_create(Trial(participant=player, **step._asdict()) for step in steps)
+        steps = deal_steps(study, turn, Random(), start=player.first_slot)
+        insert_rows(Trial, [{"participant_id": player.pk, **step._asdict()} for step in steps])
     return token
 
 

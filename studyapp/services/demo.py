@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
 
 from studyapp.errors import StudyError
 from studyapp.models import ConceptSet, Study
@@ -70,15 +69,15 @@ def _run_extraction(*arguments: str | Path) -> None:
         raise StudyError("Extraction did not finish. Its work so far is kept for next time.")
 
 
-@transaction.atomic
 def _publish_pair(slug: str, concept_sets: list[ConceptSet]) -> tuple[Study, Study]:
     rehearsal = f"{slug}-rehearsal"
     for name in (slug, rehearsal):
         if not Study.objects.filter(slug=name).exists():
             design = Study(slug=name, methods=[*DEFAULT_METHODS], is_rehearsal=name == rehearsal)
-            study = draw_study(design, concept_sets)
-            if study.is_rehearsal:
-                simulate_players(study, SIMULATED_PLAYERS)
+            draw_study(design, concept_sets)
+    study = get_study(rehearsal)
+    if study.last_number < SIMULATED_PLAYERS:  # also where an earlier run was stopped
+        simulate_players(study, SIMULATED_PLAYERS - study.last_number)
     return publish_study(get_study(slug)), get_study(rehearsal)
 
 

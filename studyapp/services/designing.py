@@ -1,6 +1,7 @@
 """Drafts: drawing their questions, copying and deleting them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 from django.core.exceptions import ValidationError
@@ -15,6 +16,8 @@ from studyapp.languages import available_languages
 from studyapp.models import Account, Concept, ConceptSet, Participant, Question, State, Study
 from studyapp.models.studies import DESIGN_FIELDS, DRAWN_FIELDS, default_consent
 from studyapp.services.curation import reasons_for_leaving_out
+from studyapp.services.database import insert_rows
+from studyapp.services.library import delete_unused_excerpts
 from studyapp.services.material import load_material
 from studyapp.services.studies import locked, locked_unchanged, log, log_target_change
 from studyapp.tasks.registry import TASKS
@@ -47,7 +50,7 @@ def draw_study(
             study.members.set([by] if by else [])
         else:
             _update(study, by)
-            study.questions.all().delete()
+            study.questions.only("pk").delete()
         study.concept_sets.set(used)
         store_questions(study, drawn, concepts)
         log(study, by, f"Drew {study.pool_size} questions with seed {study.seed}.")
@@ -75,10 +78,8 @@ def copy_study(original: Study, by: Account, as_rehearsal: bool) -> Study:
     copy.save()
     copy.members.set([by])
     copy.concept_sets.set(original.concept_sets.all())
-    questions = list(original.questions.order_by("pk"))
-    for question in questions:
-        question.pk, question.study = None, copy
-    Question.objects.bulk_create(questions)
+    columns = [field.column for field in Question._meta.fields if not field.primary_key]
+    _insert_questions(copy, original.questions.order_by("pk").values(*columns))
     log(copy, by, f"Copied the design and the questions of {original.slug}.")
     return copy
 
@@ -91,8 +92,9 @@ def delete_study(study: Study) -> None:
     with transaction.atomic():
         current = locked(study) if study.is_rehearsal else _locked_draft(study)
         current.participants.all().delete()
+        concept_sets = list(current.concept_sets.values_list("pk", flat=True))
         current.delete()
-        ConceptSet.objects.filter(is_excerpt=True, studies=None).delete()
+    delete_unused_excerpts(concept_sets)
 
 
 def _free_slug(stem: str) -> str:
@@ -157,22 +159,34 @@ def store_questions(study: Study, drawn: list[DrawnQuestion], concepts: dict[str
         *((Kind.CHECK, f"check{number + 1}") for number in range(rules.checks)),
         *((Kind.SCORED, f"q{number + 1:03d}") for number in range(rules.pool)),
     ]
-    Question.objects.bulk_create(
-        Question(
-            study=study,
-            name=name,
-            kind=kind,
-            method=question.method,
-            slot=question.slot,
-            model=question.topic.model or concepts[question.concept].concept_set.model,
-            layer=question.topic.layer or concepts[question.concept].concept_set.layer,
-            class_name=question.topic.class_name,
-            concept=concepts[question.concept],
-            example=" ".join(tile.file for tile in question.examples),
-            groups=[
+    questions = (
+        {
+            "name": name,
+            "kind": kind.value,
+            "method": question.method,
+            "slot": question.slot,
+            "model": question.topic.model or concepts[question.concept].concept_set.model,
+            "layer": question.topic.layer or concepts[question.concept].concept_set.layer,
+            "class_name": question.topic.class_name,
+            "concept_id": concepts[question.concept].pk,
+            "example": " ".join(tile.file for tile in question.examples),
+            "groups": [
                 {"concept": group.concept, "tiles": [tile.file for tile in group.tiles]}
                 for group in question.groups
             ],
-        )
+        }
         for (kind, name), question in zip(names, drawn, strict=True)
     )
+    _insert_questions(study, questions)
+
+
+def _insert_questions(study: Study, questions: Iterable[Mapping[str, Any]]) -> None:
+    rows = [
+        {
+            **question,
+            "study_id": study.pk,
+            "groups": msgspec.json.encode(question["groups"]).decode(),
+        }
+        for question in questions
+    ]
+    insert_rows(Question, rows)

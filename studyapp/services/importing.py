@@ -1,7 +1,9 @@
 """Importing bundles and plain folders, loose or zipped, into the library."""
 
+import json
 import os
 import re
+import secrets
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +22,7 @@ from studyapp.importers.sources import Source, as_folder, find_sources
 from studyapp.models import Concept, ConceptSet, Embeddings, Patch
 from studyapp.runtime.scratch import scratch_folder
 from studyapp.services import library
+from studyapp.services.database import insert_rows
 
 WORKERS = 4
 
@@ -53,12 +56,16 @@ def import_concepts(
         except (BundleError, StudyError) as error:
             raise StudyError(f"{_without(scratch, str(error))} Nothing was imported.") from error
     notes = [_without(scratch, note) for note in notes]
-    # The slow part is done, so players of a live study wait only for these inserts.
-    with transaction.atomic():
-        imported = []
-        for bundle in prepared:
-            imported.append(_store(bundle, is_sample))
-            notes += _settle_current(imported[-1], make_current)
+    added, replacements = _add_new_sets(prepared, is_sample)
+    notes += replacements
+    imported = []
+    for bundle in prepared:
+        concept_set = ConceptSet.objects.get(digest=bundle.digest)
+        is_new = added.pop(bundle.digest, None) == concept_set
+        if not is_new:
+            _store_evaluation(bundle, concept_set)
+            notes += _settle_current(concept_set, make_current)
+        imported.append(ImportedSet(concept_set, len(bundle.manifest.concepts), is_new))
     return imported, notes
 
 
@@ -106,31 +113,63 @@ def _refuse_namesakes(prepared: Sequence[PreparedBundle]) -> None:
             )
 
 
-def _store(bundle: PreparedBundle, is_sample: bool) -> ImportedSet:
+def _add_new_sets(
+    prepared: Sequence[PreparedBundle], is_sample: bool
+) -> tuple[dict[str, ConceptSet], list[str]]:
+    """Returns them by digest, with notes on the sets that they replace.
+
+    Players must not wait for more than one, so each is stored apart, as an excerpt that nobody
+    sees. Then all join the library at once.
+    """
+    digests = ConceptSet.library.values_list("digest", flat=True)
+    known, added, notes = set(digests.all()), {}, []
+    try:
+        for bundle in prepared:
+            if bundle.digest in known:
+                continue
+            known.add(bundle.digest)
+            added[bundle.digest] = concept_set = _store_as_excerpt(bundle, is_sample)
+            if replaced := library.current_namesake(concept_set):
+                notes += library.notes_on_replacing(replaced, concept_set)
+        with transaction.atomic():
+            for digest in added.keys() - digests.all():  # another import may have been quicker
+                ConceptSet.objects.filter(pk=added[digest].pk).update(
+                    digest=digest, is_excerpt=False
+                )
+    finally:
+        library.delete_unused_excerpts([concept_set.pk for concept_set in added.values()])
+    return added, notes
+
+
+@transaction.atomic
+def _store_as_excerpt(bundle: PreparedBundle, is_sample: bool) -> ConceptSet:
     manifest = bundle.manifest
-    concept_set, is_new = ConceptSet.objects.get_or_create(
-        digest=bundle.digest,
-        defaults={
-            "imported_at": timezone.now(),
-            "method": manifest.method,
-            "model": manifest.model,
-            "layer": manifest.layer,
-            "class_name": manifest.class_name,
-            "class_index": manifest.class_index,
-            "is_sample": is_sample,
-            "has_sources": bundle.source.has_sources,
-            "provenance": {},
-        },
+    concept_set = ConceptSet.objects.create(
+        digest=secrets.token_hex(32),
+        is_excerpt=True,
+        imported_at=timezone.now(),
+        method=manifest.method,
+        model=manifest.model,
+        layer=manifest.layer,
+        class_name=manifest.class_name,
+        class_index=manifest.class_index,
+        is_sample=is_sample,
+        has_sources=bundle.source.has_sources,
+        provenance={},
     )
-    concept_set.provenance = _provenance(manifest)  # an earlier release kept less of it
+    _store_evaluation(bundle, concept_set)
+    _store_concepts(bundle, concept_set)
+    return concept_set
+
+
+@transaction.atomic
+def _store_evaluation(bundle: PreparedBundle, concept_set: ConceptSet) -> None:
+    concept_set.provenance = _provenance(bundle.manifest)  # an earlier release kept less of it
     concept_set.importances |= bundle.importances
     concept_set.fidelity = bundle.fidelity or concept_set.fidelity
     concept_set.save(update_fields=["provenance", "importances", "fidelity"])
     if bundle.embeddings:
         Embeddings.objects.update_or_create({"vectors": bundle.embeddings}, concept_set=concept_set)
-    if is_new:
-        _store_concepts(bundle, concept_set)
-    return ImportedSet(concept_set, len(manifest.concepts), is_new)
 
 
 def _provenance(manifest: Manifest) -> dict[str, object]:
@@ -154,29 +193,26 @@ def _store_concepts(bundle: PreparedBundle, concept_set: ConceptSet) -> None:
         Concept(concept_set=concept_set, name=concept.name, coherence=concept.coherence)
         for concept in manifest.concepts
     )
-    Patch.objects.bulk_create(
-        Patch(
-            concept=stored_concept,
-            rank=rank,
-            source=patch.source,
-            photo=manifest.photo_of(patch),
-            box=patch.box,
-            score=patch.score,
+    patches = [
+        {
+            "concept_id": stored_concept.pk,
+            "rank": rank,
+            "source": patch.source,
+            "photo": manifest.photo_of(patch),
+            "box": json.dumps(patch.box),
+            "score": patch.score,
             **bundle.tiles[patch.file]._asdict(),
-        )
+        }
         for stored_concept, concept in zip(stored, manifest.concepts, strict=True)
         for rank, patch in enumerate(concept.patches[:PATCH_RANKS])
-    )
+    ]
+    insert_rows(Patch, patches)
 
 
-def _settle_current(imported: ImportedSet, make_current: bool) -> list[str]:
-    """A new set replaces its namesake. One that was here before stays as it was."""
-    concept_set = imported.concept_set
-    replaced = library.current_namesake(concept_set, among_others=imported.is_new)
-    if replaced is None or replaced == concept_set:
+def _settle_current(concept_set: ConceptSet, make_current: bool) -> list[str]:
+    """A set that was here before stays as it was."""
+    if library.current_namesake(concept_set) == concept_set:
         return []
-    if imported.is_new:
-        return library.notes_on_replacing(replaced, concept_set)
     if make_current:
         return library.make_current(concept_set)
     return [

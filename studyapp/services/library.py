@@ -3,15 +3,19 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from operator import attrgetter
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from studyapp.design.material import UNSTATED, Tile
 from studyapp.errors import StudyError
 from studyapp.models import Concept, ConceptSet, Patch
 from studyapp.services.curation import carry_over
+
+LONGEST_IMPORT = timedelta(hours=1)
 
 
 def class_key(name: str) -> str:
@@ -80,7 +84,7 @@ def _named(
     return {concept_set for concept_set in concept_sets if key_of(name_of(concept_set)) in wanted}
 
 
-def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> ConceptSet | None:
+def current_namesake(concept_set: ConceptSet) -> ConceptSet | None:
     """The set that new studies use for its method, model, layer and class."""
     namesakes = ConceptSet.library.filter(
         method=concept_set.method, model=concept_set.model, layer=concept_set.layer
@@ -92,8 +96,6 @@ def current_namesake(concept_set: ConceptSet, among_others: bool = False) -> Con
             namesakes.values_list("class_name", flat=True),
         )
         spellings = [name for name in names if class_key(name) == key]
-    if among_others:
-        namesakes = namesakes.exclude(pk=concept_set.pk)
     return namesakes.filter(class_name__in=spellings).order_by("imported_at", "pk").last()
 
 
@@ -122,6 +124,14 @@ def remove_import(concept_set: ConceptSet) -> None:
     if concept_set.studies.exists():
         raise StudyError("A study uses these concepts, so they stay.")
     concept_set.delete()
+
+
+def delete_unused_excerpts(keys: Iterable[int]) -> None:
+    """These, and any that a killed import has left. A recent one may yet get its study."""
+    is_due = Q(pk__in=keys) | Q(imported_at__lt=timezone.now() - LONGEST_IMPORT)
+    unused = ConceptSet.objects.filter(is_due, is_excerpt=True, studies=None)
+    for key in unused.values_list("pk", flat=True):
+        unused.filter(pk=key).delete()  # one at a time, so that players get their turn
 
 
 def concepts_by_label(concept_sets: Iterable[ConceptSet]) -> dict[str, Concept]:

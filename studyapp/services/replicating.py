@@ -26,9 +26,10 @@ from studyapp.importers.packages import (
 )
 from studyapp.models import Account, Concept, ConceptSet, Embeddings, Patch, Study
 from studyapp.runtime.scratch import scratch_folder
+from studyapp.services.database import insert_rows
 from studyapp.services.design_files import study_of
 from studyapp.services.designing import settle, store_questions, validate
-from studyapp.services.library import concepts_by_label
+from studyapp.services.library import concepts_by_label, delete_unused_excerpts
 from studyapp.services.studies import log
 from studyapp.tasks.interface import Vectors
 from studyapp.tiles import store_tile
@@ -51,15 +52,21 @@ def import_study(
             raise StudyError(f"{name} is refused: {str(error).rstrip('.')}.") from error
         for tile in package.tiles:
             store_tile(tile.read_bytes())
-    with transaction.atomic():
-        validate(study)  # again, since another may have taken the slug meanwhile
-        study.save()
-        study.members.set([by] if by else [])
-        excerpts = [_store(bundle, package.embeddings) for bundle in package.material.bundles]
-        study.concept_sets.set(excerpts)
-        store_questions(study, questions, concepts_by_label(excerpts))
-        original = f"{package.frozen.slug} (SHA-256 {package.frozen_hash})"
-        log(study, by, f"Imported the design and the questions of {original}.")
+    excerpts = []
+    try:
+        for bundle in package.material.bundles:
+            excerpts.append(_store(bundle, package.embeddings))
+        concepts = concepts_by_label(excerpts)
+        with transaction.atomic():
+            validate(study)  # again, since another may have taken the slug meanwhile
+            study.save()
+            study.members.set([by] if by else [])
+            study.concept_sets.set(excerpts)
+            store_questions(study, questions, concepts)
+            original = f"{package.frozen.slug} (SHA-256 {package.frozen_hash})"
+            log(study, by, f"Imported the design and the questions of {original}.")
+    finally:
+        delete_unused_excerpts([excerpt.pk for excerpt in excerpts])
     return study
 
 
@@ -138,6 +145,7 @@ def _refuse_repeats(names: Iterable[str]) -> None:
             raise StudyError(f"{MATERIAL} has {name} twice")
 
 
+@transaction.atomic  # for each, so that players never wait for more than one
 def _store(bundle: PackedBundle, embeddings: Vectors) -> ConceptSet:
     """Under a digest of its own, so that it never passes for the bundle that it is a part of."""
     fields = msgspec.to_builtins(msgspec.structs.replace(bundle, concepts=[]))
@@ -148,15 +156,19 @@ def _store(bundle: PackedBundle, embeddings: Vectors) -> ConceptSet:
     concepts = Concept.objects.bulk_create(
         Concept(concept_set=excerpt, name=concept.name) for concept in bundle.concepts
     )
-    patches = Patch.objects.bulk_create(
-        Patch(
-            concept=stored, square_tile=patch.tile, box=[], score=0, **msgspec.structs.asdict(patch)
-        )
+    unknown = {"source": "", "box": "[]", "score": 0}
+    patches = [
+        {
+            "concept_id": stored.pk,
+            "square_tile": patch.tile,
+            **unknown,
+            **msgspec.structs.asdict(patch),
+        }
         for stored, concept in zip(concepts, bundle.concepts, strict=True)
         for patch in concept.patches
-    )
-    if vectors := {
-        patch.tile: embeddings[patch.tile] for patch in patches if patch.tile in embeddings
-    }:
+    ]
+    insert_rows(Patch, patches)
+    tiles = [patch.tile for concept in bundle.concepts for patch in concept.patches]
+    if vectors := {tile: embeddings[tile] for tile in tiles if tile in embeddings}:
         Embeddings.objects.create(concept_set=excerpt, vectors=safetensors.numpy.save(vectors))
     return excerpt

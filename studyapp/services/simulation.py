@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from datetime import datetime
 from random import Random
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 from tqdm import tqdm
 
 from extraction.shared.method_names import spelled
 from studyapp.design.conditions import find_condition
-from studyapp.design.dealing import Kind
+from studyapp.design.dealing import Kind, usual_start
 from studyapp.design.questionnaire import CONFIDENCE_LEVELS, Item, Reply
 from studyapp.design.simulated import SimulatedPlayer, mean_skills
 from studyapp.errors import StudyError
 from studyapp.models import Account, Participant, Stage, Study, Trial
+from studyapp.services.database import insert_rows
 from studyapp.services.publishing import publish_study
 from studyapp.services.steps import deal_steps, question_ids
 from studyapp.services.studies import locked
@@ -74,35 +75,43 @@ class _Simulation:
     def add_players(self, count: int) -> None:
         now = timezone.now()
         first = Study.objects.values_list("last_number", flat=True).get(pk=self._study.pk) + 1
-        players, trials = [], []
+        players, games = [], []
         for number in range(first, first + count):
             rng = Random(f"{self._seed}/{number}")
             simulated = SimulatedPlayer.draw(rng)
             player = self._finished_player(number, simulated.is_expert, now)
-            trials += self._play(player, number, simulated, rng)
+            games.append(self._play(number, simulated, rng))
             player.replies = {column: _reply(item, rng) for column, item in self._items.items()}
             players.append(player)
+        answered_at = connection.ops.adapt_datetimefield_value(now)
         with transaction.atomic():
             study = locked(self._study)
             if study.last_number + 1 != first:
                 raise StudyError(f"Another simulation is adding players to {study.slug}.")
             Participant.objects.bulk_create(players)
-            Trial.objects.bulk_create(trials)
+            trials = [
+                {"participant_id": player.pk, "answered_at": answered_at, **trial}
+                for player, game in zip(players, games, strict=True)
+                for trial in game
+            ]
+            insert_rows(Trial, trials)
             study.players_started += count
             study.last_number += count
             study.planted += [effect for effect in self._planted if effect not in study.planted]
             study.save(update_fields=["players_started", "last_number", "planted"])
 
     def _finished_player(self, number: int, is_expert: bool, now: datetime) -> Participant:
+        rules = self._study.rules
         return Participant(
             study=self._study,
             number=number,
+            first_slot=usual_start(number - 1, rules.run, rules.ring, rules.seed),
             # Of no known token: nobody can open this game.
             token_hash=secrets.token_hex(32),
             reentry_hash=secrets.token_hex(32),
             withdrawal_hash=secrets.token_hex(32),
             stage=Stage.FINISHED,
-            next_step=self._study.rules.steps,
+            next_step=rules.steps,
             is_expert=is_expert,
             consented_at=now,
             last_seen_at=now,
@@ -110,8 +119,8 @@ class _Simulation:
         )
 
     def _play(
-        self, player: Participant, number: int, simulated: SimulatedPlayer, rng: Random
-    ) -> list[Trial]:
+        self, number: int, simulated: SimulatedPlayer, rng: Random
+    ) -> list[dict[str, object]]:
         task, trials = self._study.task, []
         for step in deal_steps(self._study, number - 1, rng, self._ids):
             if step.kind == Kind.CHECK and not simulated.is_guesser:  # only guessers do not read
@@ -120,15 +129,14 @@ class _Simulation:
                 skill = simulated.skill_at(self._mean_skill_of[step.question_id])
                 concept = self._concept_of[step.question_id]
                 response = task.simulate(skill, step.right_group, concept, rng)
-            trial = Trial(
-                participant=player,
-                **step._replace(response=response)._asdict(),
-                score=task.score(response, step.right_group, step.kind),
-                response_ms=simulated.response_ms(rng),
-                answered_at=player.finished_at,
-            )
+            trial = step._asdict() | {
+                "response": response,
+                "score": task.score(response, step.right_group, step.kind),
+                "response_ms": simulated.response_ms(rng),
+                "confidence": None,
+            }
             if self._study.asks_confidence and step.kind != Kind.CHECK:
-                trial.confidence = int(rng.choice(CONFIDENCE_LEVELS))
+                trial["confidence"] = int(rng.choice(CONFIDENCE_LEVELS))
             trials.append(trial)
         return trials
 

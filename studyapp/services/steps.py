@@ -2,14 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from functools import lru_cache
 from itertools import chain
 from random import Random
 from typing import NamedTuple
 
-from studyapp.design.dealing import Kind, Place, deal
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from studyapp.design.dealing import Kind, Place, deal, least_exposed_start
 from studyapp.models import Question, Study
 
+STALLED_AFTER = timedelta(minutes=5)  # its player can go on, but others get the same questions
 QuestionIds = Mapping[Place, int]
 
 
@@ -31,9 +36,11 @@ class ShownTiles(NamedTuple):
     preload: str  # all of them, in an order that tells nothing
 
 
-def deal_steps(study: Study, turn: int, rng: Random, ids: QuestionIds | None = None) -> list[Step]:
-    """For the study's `turn`-th player, counted from 0."""
-    game = deal(study.rules, turn, rng)
+def deal_steps(
+    study: Study, turn: int, rng: Random, ids: QuestionIds | None = None, start: int | None = None
+) -> list[Step]:
+    """For the study's `turn`-th player, counted from 0. `start` is their first slot."""
+    game = deal(study.rules, turn, rng, start)
     ids = ids or question_ids(study, {dealt.place.slot for dealt in game})
     steps = []
     counts: Counter[Kind] = Counter()
@@ -44,6 +51,18 @@ def deal_steps(study: Study, turn: int, rng: Random, ids: QuestionIds | None = N
         layout = "".join(map(str, order))
         steps.append(Step(step, kind.value, number, ids[place], layout, order.index(0) + 1))
     return steps
+
+
+def next_start(study: Study, turn: int) -> int:
+    """The first slot for a newcomer, which evens out the games that are finished or under way."""
+    moved_since = timezone.now() - STALLED_AFTER
+    finishers = study.players.exclude(finished_at=None).order_by("-number")
+    # Whoever has stood still through the whole of another's game has probably left too.
+    if latest := finishers.values_list("consented_at", flat=True).first():
+        moved_since = max(moved_since, latest)
+    games = study.players.filter(Q(finished_at__isnull=False) | Q(last_seen_at__gt=moved_since))
+    games_from = dict(games.values_list("first_slot").annotate(Count("pk")))
+    return least_exposed_start(study.rules, turn, games_from)
 
 
 def question_ids(study: Study, slots: Iterable[int] | None = None) -> QuestionIds:

@@ -14,7 +14,8 @@ class Turn:
 
     def __init__(self, beside: Path, most_seconds: float) -> None:
         self._turn, self._next_in_line = (
-            os.open(f"{beside}-{name}", os.O_RDONLY | os.O_CREAT, 0o644) for name in ("turn", "next")
+            os.open(f"{beside}-{name}", os.O_RDONLY | os.O_CREAT, 0o644)
+            for name in ("turn", "next")
         )
         self._most_seconds, self._is_held = most_seconds, False
 

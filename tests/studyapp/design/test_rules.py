@@ -8,7 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.materials import concepts, material
 
-from studyapp.design.dealing import Kind, Rules, deal, run_of_slots
+from studyapp.design.dealing import (
+    Kind,
+    Rules,
+    deal,
+    exposures_of,
+    least_exposed_start,
+    run_of_slots,
+    usual_start,
+)
 from studyapp.design.material import equalise
 from studyapp.design.pool import draw_pool
 from studyapp.errors import StudyError
@@ -114,9 +122,25 @@ def test_the_seed_decides_the_pool():
 def test_exposure_never_differs_by_more_than_one(run, spare, seed):
     exposure = Counter(dict.fromkeys(range(run + spare), 0))
     for player in range(150):
-        exposure.update(set(run_of_slots(player, run, run + spare, seed)))
+        exposure.update(
+            set(run_of_slots(usual_start(player, run, run + spare, seed), run, run + spare))
+        )
         assert max(exposure.values()) - min(exposure.values()) <= 1
     assert exposure.total() == 150 * run
+
+
+@given(run=st.integers(1, 25), spare=st.integers(0, 90), seed=st.integers(0, 99))
+def test_newcomers_get_the_usual_run_or_else_fill_the_gaps_of_those_who_left(run, spare, seed):
+    rules, rng = Rules(("a",), 3, run, run + spare, seed=seed), Random(seed)
+    finished, exposure = Counter(), Counter(dict.fromkeys(range(rules.ring), 0))
+    for player in range(60):
+        start = least_exposed_start(rules, player, finished)
+        assert finished.total() < player or start == usual_start(player, run, rules.ring, seed)
+        if player < 20 or rng.random() > 1 / 3:
+            finished[start] += 1
+            exposure.update(run_of_slots(start, run, rules.ring))
+        assert max(exposure.values()) - min(exposure.values()) <= 1
+    assert exposures_of(rules, finished) == list(exposure.values())
 
 
 @given(run=st.integers(1, 25), methods=st.integers(2, 4), player=st.integers(0, 500))
