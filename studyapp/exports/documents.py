@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from extraction.bundle import write_whole
 from extraction.shared.escaping import defuse
 from studyapp.analysis.presentation import plots, sentences
 from studyapp.analysis.presentation.json_report import as_json
 from studyapp.analysis.presentation.table_files import as_latex, as_markdown, details_as_latex
 from studyapp.analysis.report import Report
-from studyapp.analysis.writing import Table, write_csv, write_json, write_xlsx
+from studyapp.analysis.writing.tables import Table
+from studyapp.analysis.writing.text_files import Csv, as_records
+from studyapp.analysis.writing.workbooks import as_xlsx
 from studyapp.exports.methods_section import example_figure, methods_paragraph
 from studyapp.exports.names import EXAMPLES, FIGURES
 from studyapp.exports.results import StudyResults
@@ -27,39 +27,50 @@ TEXTS = {
 OF_A_REPORT = (*TEXTS, *FIGURES)
 
 
-def write(data: StudyTables, folder: Path, names: Sequence[str]) -> None:
-    results, study = StudyResults(data), data.study
-    tables = {
-        "answers": data.answers,
-        "participants": data.participants,
+def documents_of(data: StudyTables, names: Sequence[str]) -> dict[str, Iterable[bytes]]:
+    """By path."""
+    results = StudyResults(data)
+    files: dict[str, Iterable[bytes]] = {}
+    for name in names:
+        if name == "questions.csv":
+            files[name] = Csv(results.questions)
+        elif name == "codebook.csv":
+            files[name] = Csv(data.codebook)
+        elif name == "data.xlsx":
+            files[name] = as_xlsx(_tables(results) | {"codebook": data.codebook})
+        elif name == "data.json":
+            files[name] = as_records(_tables(results))
+        elif name == "psych-ds":
+            files |= {f"{name}/{path}": pieces for path, pieces in _psych_ds(results).items()}
+        else:
+            files[name] = [_small_file(results, name)]
+    return files
+
+
+def _tables(results: StudyResults) -> dict[str, Table]:
+    return {
+        "answers": results.data.answers,
+        "participants": results.data.participants,
         "questions": results.questions,
     }
-    for name in names:
-        path = folder / name
-        if name in OF_A_REPORT:
-            write_whole(path, file_of_report(results.report, name))
-        elif name in EXAMPLES:
-            path.write_bytes(example_figure(results, path.suffix[1:]))
-        elif name.endswith(".csv"):
-            write_csv(path, data.codebook if name == "codebook.csv" else tables[path.stem])
-        elif name == "data.xlsx":
-            write_xlsx(path, {**tables, "codebook": data.codebook})
-        elif name == "data.json":
-            write_json(path, tables)
-        elif name == "psych-ds":
-            _write_psych_ds(data, tables, path)
-        elif name == "methods.md":
-            path.write_text(methods_paragraph(results), encoding="utf-8")
-        else:
-            context = {
-                "study": study,
-                "chance": data.scoring.chance,
-                "ineligible": list(results.context.ineligible),
-                "fixes_classes": results.context.plan_fixes_classes,
-                "primary": defuse(study.primary),  # as answers.csv has it
-                "is_weighted": bool(data.importances),
-            }
-            path.write_text(render_text(f"exports/{name}.txt", context), encoding="utf-8")
+
+
+def _small_file(results: StudyResults, name: str) -> bytes:
+    if name in OF_A_REPORT:
+        return file_of_report(results.report, name)
+    if name in EXAMPLES:
+        return example_figure(results, name.rpartition(".")[2])
+    if name == "methods.md":
+        return methods_paragraph(results).encode()
+    context = {
+        "study": results.study,
+        "chance": results.data.scoring.chance,
+        "ineligible": list(results.context.ineligible),
+        "fixes_classes": results.context.plan_fixes_classes,
+        "primary": defuse(results.study.primary),  # as answers.csv has it
+        "is_weighted": bool(results.data.importances),
+    }
+    return render_text(f"exports/{name}.txt", context).encode()
 
 
 def file_of_report(report: Report, name: str) -> bytes:
@@ -70,13 +81,14 @@ def file_of_report(report: Report, name: str) -> bytes:
     return plots.render(report, figure, kind)
 
 
-def _write_psych_ds(data: StudyTables, tables: dict[str, Table], folder: Path) -> None:
-    study = data.study
-    (folder / "data").mkdir(parents=True)
+def _psych_ds(results: StudyResults) -> dict[str, Iterable[bytes]]:
+    data, study = results.data, results.study
     # The standard allows only letters and digits in a keyword's value.
     value = re.sub("[^A-Za-z0-9]", "", study.slug) or "study"
-    for name, table in tables.items():
-        write_csv(folder / "data" / f"study-{value}_description-{name}_data.csv", table)
+    tables = {
+        f"data/study-{value}_description-{name}_data.csv": Csv(table)
+        for name, table in _tables(results).items()
+    }
     meanings = {column: text for table in data.meanings.values() for column, text in table.items()}
     marks = sentences.marks(study.is_rehearsal, data.planted, study.is_sample)
     description = {
@@ -93,4 +105,4 @@ def _write_psych_ds(data: StudyTables, tables: dict[str, Table], folder: Path) -
         ],
     }
     text = json.dumps(description, indent=1, ensure_ascii=False)
-    (folder / "dataset_description.json").write_text(text, encoding="utf-8")
+    return {**tables, "dataset_description.json": [text.encode()]}

@@ -1,20 +1,27 @@
-"""Writing a study's exports, each file whole or not at all, and all from one moment."""
+"""A study's exports, all from one moment: written to a folder, or flowing to a browser."""
 
-import shutil
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from studyapp.analysis.writing import write_csv
+from studyapp.analysis.writing.text_files import Csv
+from studyapp.analysis.writing.zips import as_zip
 from studyapp.errors import StudyError
 from studyapp.exports.names import ARCHIVE, EXPORTS, MARK, PACKAGE
 from studyapp.exports.tables import StudyTables
 from studyapp.models import State, Study
+from studyapp.runtime.disk_space import write_if_room
 from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.database import snapshot
 
+Files = dict[str, Iterable[bytes]]  # by path; the large ones are made as they are read
+
 
 def export_study(study: Study, out: Path, names: Sequence[str] = ()) -> list[Path]:
-    """These exports, or all. An earlier export of this study is replaced, and no other file."""
+    """These exports, or all. An earlier export of this study is replaced, and no other file.
+
+    If one cannot be written, none is.
+    """
     if study.state == State.DRAFT:
         raise StudyError(f"{study.slug} is a draft, so it has no data yet.")
     names = list(dict.fromkeys([MARK, *(names or EXPORTS)]))
@@ -25,40 +32,44 @@ def export_study(study: Study, out: Path, names: Sequence[str] = ()) -> list[Pat
             f"{out / taken[0]} exists and is not from this study; choose another --out."
         )
     out.mkdir(parents=True, exist_ok=True)
+    with snapshot():
+        files = _files(StudyTables(Study.objects.get(pk=study.pk)), names)
     with scratch_folder(out) as scratch:
-        _write(study, scratch, names)
-        for name in names:
-            made = scratch / name
-            for file in sorted(made.rglob("*.*")) if made.is_dir() else [made]:
-                target = out / file.relative_to(scratch)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                file.replace(target)
+        for path, pieces in files.items():
+            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+            write_if_room(scratch / path, pieces)
+        for path in files:
+            (out / path).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / path).replace(out / path)
     return [out / name for name in names]
 
 
-def write_download(study: Study, path: Path) -> None:
-    """The export that `path` is named for, or a zip of them all."""
-    if path.name != ARCHIVE:
-        _write(study, path.parent, [path.name])
-        return
-    export_study(study, path.parent / study.slug)
-    shutil.make_archive(str(path.with_suffix("")), "zip", path.parent, study.slug)
-
-
-def _write(study: Study, folder: Path, names: Sequence[str]) -> None:
+def download(study: Study, name: str) -> Iterable[bytes]:
+    """One export, or a zip of them all."""
     with snapshot():
         data = StudyTables(Study.objects.get(pk=study.pk))
-        tables = {"answers.csv": data.answers, "participants.csv": data.participants}
-        for name in tables.keys() & names:
-            write_csv(folder / name, tables[name])
-        if MARK in names:
-            (folder / MARK).write_bytes(study.frozen_design.document.encode())
-        if PACKAGE in names:
-            from studyapp.exports.package import write_package  # only now, since it loads NumPy
+        if name != ARCHIVE:
+            return _files(data, [name])[name]
+        files = {f"{study.slug}/{path}": pieces for path, pieces in _files(data, EXPORTS).items()}
+    return as_zip(files, time.gmtime()[:6], data.is_large)
 
-            write_package(data, folder / PACKAGE)
-        if rest := [name for name in names if name not in (*tables, MARK, PACKAGE)]:
-            # Only now, since SciPy and Matplotlib take longer to load than the answers to write.
-            from studyapp.exports import documents
 
-            documents.write(data, folder, rest)
+def _files(data: StudyTables, names: Sequence[str]) -> Files:
+    """All that needs the database or can fail is done here, so a slow reader holds up nobody."""
+    files: Files = {}
+    if MARK in names:
+        files[MARK] = [data.study.frozen_design.document.encode()]
+    if "answers.csv" in names:
+        files["answers.csv"] = Csv(data.answers)
+    if "participants.csv" in names:
+        files["participants.csv"] = Csv(data.participants)
+    if PACKAGE in names:
+        from studyapp.exports.package import package_of  # only now, since it loads NumPy
+
+        files[PACKAGE] = package_of(data)
+    if rest := [name for name in names if name not in files]:
+        # Only now, since SciPy and Matplotlib take longer to load than the answers to write.
+        from studyapp.exports.documents import documents_of
+
+        files |= documents_of(data, rest)
+    return files

@@ -4,6 +4,7 @@ Each job imports what it needs itself, so the process that serves players never 
 or Matplotlib.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from studyapp.analysis.assumptions import Assumptions, FileOptions, Filters
@@ -28,13 +29,13 @@ def planner_answer(assumed: Assumptions) -> str:
     return pages.planner_answer(assumed)
 
 
-def write_download(study: Study, path: Path) -> None:
+def export(study: Study, name: str) -> Iterable[bytes]:
     from studyapp.exports import files
 
-    files.write_download(study, path)
+    return files.download(study, name)
 
 
-def write_payments(study: Study, path: Path) -> None:
+def payment_list(study: Study) -> Iterable[bytes]:
     from studyapp.exports import payments
 
-    payments.write_payments(study, path)
+    return payments.payment_list(study)

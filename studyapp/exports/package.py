@@ -1,18 +1,17 @@
-"""Writing study.zip, with which anyone can run the same study. It holds nothing about a person."""
+"""Making study.zip, with which anyone can run the same study. It holds nothing about a person."""
 
 import hashlib
-import shutil
-import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
-from operator import itemgetter
 from pathlib import Path
 
 import msgspec
 import safetensors.numpy
 
-from studyapp.analysis.writing import Escape, Table, write_csv
+from studyapp.analysis.writing.tables import Table
+from studyapp.analysis.writing.text_files import Csv
+from studyapp.analysis.writing.zips import as_zip
 from studyapp.design.design_file import as_toml
 from studyapp.design.material import Tile
 from studyapp.exports.tables import StudyTables
@@ -26,7 +25,7 @@ from studyapp.tiles import intact_tile_path
 Shown = dict[str, set[Tile]]  # by concept
 
 
-def write_package(data: StudyTables, path: Path) -> None:
+def package_of(data: StudyTables) -> Iterator[bytes]:
     study, shown = data.study, _shown_tiles(data)
     tiles = sorted({tile.file for tiles in shown.values() for tile in tiles})
     vectors = embeddings_of(data.concept_sets, study.square_crops)
@@ -41,22 +40,19 @@ def write_package(data: StudyTables, path: Path) -> None:
         "texts/instructions.md": study.instructions_text,
         "texts/debrief.md": study.debrief_text,
     }
-    folder = path.with_name(f"{path.name}.parts")
-    (folder / "texts").mkdir(parents=True)
-    for name, text in texts.items():
-        if text:
-            (folder / name).write_bytes(text.encode())
-    (folder / packages.MATERIAL).write_bytes(
-        msgspec.json.encode(packages.PackedMaterial(bundles, study.removals))
-    )
-    (folder / packages.EMBEDDINGS).write_bytes(
-        safetensors.numpy.save({tile: vectors[tile] for tile in tiles if tile in vectors})
-    )
-    answers = _anonymous_answers(data)
-    write_csv(folder / "answers.csv", answers)
-    write_csv(folder / "codebook.csv", _their_codebook(data, answers))
-    _zip(folder, tiles, path)
-    shutil.rmtree(folder)
+    # A recruiting service knows when each of its people played, and anyone can type their name.
+    answers = data.answers.without(["answered_at", *study.task.typed_columns])
+    meanings = [("answers", column, data.meanings["answers"][column]) for column in answers.columns]
+    embeddings = {tile: vectors[tile] for tile in tiles if tile in vectors}
+    files: dict[str, Iterable[bytes]] = {
+        **{name: [text.encode()] for name, text in texts.items() if text},
+        packages.MATERIAL: [msgspec.json.encode(packages.PackedMaterial(bundles, study.removals))],
+        packages.EMBEDDINGS: [safetensors.numpy.save(embeddings)],
+        "answers.csv": Csv(answers),
+        "codebook.csv": Csv(Table.of_rows(data.codebook.columns, meanings)),
+    }
+    images = {packages.tile_entry(tile): _read_later(intact_tile_path(tile)) for tile in tiles}
+    return as_zip(_with_index(files) | images, is_large=data.is_large)
 
 
 def _shown_tiles(data: StudyTables) -> Shown:
@@ -90,41 +86,24 @@ def _packed(
     return msgspec.convert(fields, packages.PackedBundle)
 
 
-def _anonymous_answers(data: StudyTables) -> Table:
-    # A recruiting service knows when each of its people played, and anyone can type their name.
-    identifying = ("answered_at", *data.study.task.typed_columns)
-    columns = [column for column in data.answers.columns if column not in identifying]
-    cells_of = itemgetter(*map(data.answers.columns.index, columns))
-    return Table(columns, lambda escape: map(cells_of, data.answers.rows(escape)))
-
-
-def _their_codebook(data: StudyTables, answers: Table) -> Table:
-    def rows(escape: Escape) -> Iterator[Sequence[object]]:
-        for table, column, meaning in data.codebook.rows(escape):
-            if table == "answers" and column in answers.columns:
-                yield table, column, meaning
-
-    return Table(data.codebook.columns, rows)
-
-
-def _zip(folder: Path, tiles: list[str], path: Path) -> None:
-    """Undated, so that the same study gives the same bytes."""
+def _with_index(files: Mapping[str, Iterable[bytes]]) -> dict[str, Iterable[bytes]]:
+    """The index comes last, and has the checksums of the files that have passed by then."""
     checksums = {}
-    with zipfile.ZipFile(path, "w") as archive:
-        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
-            entry = _entry(file.relative_to(folder).as_posix(), zipfile.ZIP_DEFLATED)
-            entry.file_size = file.stat().st_size  # tells whether it needs ZIP64
-            with file.open("rb") as source, archive.open(entry, "w") as target:
-                checksums[entry.filename] = hashlib.file_digest(source, "sha256").hexdigest()
-                source.seek(0)
-                shutil.copyfileobj(source, target)
-        index = msgspec.json.encode(packages.PackageIndex(packages.FORMAT, checksums))
-        archive.writestr(_entry(packages.INDEX), msgspec.json.format(index))
-        for tile in tiles:
-            archive.writestr(_entry(packages.tile_entry(tile)), intact_tile_path(tile).read_bytes())
+
+    def passing(name: str) -> Iterator[bytes]:
+        checksum = hashlib.sha256()
+        for piece in files[name]:
+            checksum.update(piece)
+            yield piece
+        checksums[name] = checksum.hexdigest()
+
+    def index() -> Iterator[bytes]:
+        yield msgspec.json.format(
+            msgspec.json.encode(packages.PackageIndex(packages.FORMAT, checksums))
+        )
+
+    return {**{name: passing(name) for name in sorted(files)}, packages.INDEX: index()}
 
 
-def _entry(name: str, compression: int = zipfile.ZIP_STORED) -> zipfile.ZipInfo:
-    entry = zipfile.ZipInfo(name)
-    entry.compress_type, entry.external_attr = compression, 0o644 << 16
-    return entry
+def _read_later(path: Path) -> Iterator[bytes]:
+    yield path.read_bytes()

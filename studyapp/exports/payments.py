@@ -1,10 +1,10 @@
 """The payment list: the one file that holds recruiter ids."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from studyapp.analysis.writing import Escape, Table, write_csv
+from studyapp.analysis.writing.tables import Table
+from studyapp.analysis.writing.text_files import Csv
 from studyapp.errors import StudyError
 from studyapp.models import Study
 from studyapp.services.database import snapshot
@@ -24,18 +24,12 @@ class Payment(NamedTuple):
     withdrew: bool
 
 
-def write_payments(study: Study, path: Path) -> None:
+def payment_list(study: Study) -> Csv:
     if study.is_rehearsal:
         raise StudyError(f"{study.slug} has simulated players, and nobody to pay.")
     with snapshot():
         payments = _one_for_each_id(list(_payments(study)))
-
-    def rows(escape: Escape) -> Iterator[Payment]:
-        # An id starts with a letter or digit, but a code is whatever followed cc= in an exit.
-        for payment in payments:
-            yield payment._replace(completion_code=escape(payment.completion_code))
-
-    write_csv(path, Table(Payment._fields, rows))
+    return Csv(Table.of_rows(Payment._fields, payments))
 
 
 def _payments(study: Study) -> Iterator[Payment]:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from operator import itemgetter
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from extraction.bundle import Fidelity
-from studyapp.analysis.answers import as_answers, categorical_frame, known_columns
+from studyapp.analysis.answers import as_answers, categorical, known_columns
 from studyapp.analysis.assumptions import Filters
 from studyapp.analysis.context import Context, Person
 from studyapp.analysis.plan import INELIGIBLE
 from studyapp.analysis.report import Report, analyse
-from studyapp.analysis.writing import Escape, Table
+from studyapp.analysis.writing.tables import Table
 from studyapp.design.pool import DrawnQuestion
 from studyapp.exports.tables import StudyTables
 from studyapp.models import State, Study
@@ -32,7 +32,10 @@ def analyse_study(study: Study, filters: Filters = Filters()) -> Report:
 class StudyResults:
     def __init__(self, data: StudyTables, filters: Filters = Filters()) -> None:
         self.data, self.study, self.filters = data, data.study, filters
-        self.questions = Table(list(data.meanings["questions"]), self._question_rows)
+
+    @cached_property
+    def questions(self) -> Table:
+        return Table.of_rows(self.data.meanings["questions"], self._question_rows())
 
     @cached_property
     def drawn(self) -> dict[str, DrawnQuestion]:
@@ -57,10 +60,12 @@ class StudyResults:
     def _answers(self) -> pd.DataFrame:
         """From the very rows that are exported, so that `analyze --csv` finds the same."""
         table, scoring = self.data.answers, self.data.scoring
-        columns = [column for column in known_columns(scoring) if column in table.columns]
-        sources = [scoring.score_column if column == "score" else column for column in columns]
-        known_cells = itemgetter(*map(table.columns.index, sources))
-        answers = as_answers(categorical_frame(map(known_cells, table.rows(str)), columns))
+        cells = {}
+        for column in known_columns(scoring):
+            if column in table.columns:
+                codes, values = table.column(scoring.score_column if column == "score" else column)
+                cells[column] = categorical(np.asarray(codes), values).remove_unused_categories()
+        answers = as_answers(pd.DataFrame(cells))
         bundle_of = {
             label: str(concept.concept_set) for label, concept in self.data.concepts.items()
         }
@@ -104,13 +109,13 @@ class StudyResults:
             },
         )
 
-    def _question_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
+    def _question_rows(self) -> Iterator[Sequence[object]]:
         for question in self.data.questions:
             task, drawn = self.study.task, self.drawn[question.name]
             yield (
                 self.study.is_rehearsal,
                 self.study.is_sample,
-                *self.data.question_cells(question, escape),
+                *self.data.question_cells(question),
                 *task.export_question(drawn),
                 task.shape_score(drawn),
                 self.machine_scores[question.name],

@@ -1,25 +1,27 @@
 """A study's answers and participants as tidy tables. Imports nothing heavy."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import islice, starmap
 from math import fsum
 from operator import attrgetter
 from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum, TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Left
 
 from studyapp.analysis import codebook
 from studyapp.analysis.plan import exclusion, ineligibility
-from studyapp.analysis.writing import Escape, Table
+from studyapp.analysis.writing.tables import Block, CodedColumn, Table
 from studyapp.design.dealing import Kind
 from studyapp.design.questionnaire import Reply
 from studyapp.models import Concept, ConceptSet, Participant, Question, Study, Trial
 from studyapp.services.library import concepts_by_label
 
-CELLS_KEPT = 2**15  # sets of cells that many rows share
+BATCH = 2000
+MANY_ANSWERS = 100_000  # with more, a file of them might exceed 2 GB
 
 
 class PlayerRow(NamedTuple):
@@ -70,9 +72,6 @@ class StudyTables:
             ),
             "questions": codebook.questions(study.task),
         }
-        self.answers = Table(list(self.meanings["answers"]), self._answer_rows)
-        self.participants = Table(list(self.meanings["participants"]), self._participant_rows)
-        self.codebook = Table(("table", "column", "meaning"), self._codebook_rows)
 
     @cached_property
     def concept_sets(self) -> list[ConceptSet]:
@@ -104,10 +103,10 @@ class StudyTables:
         label: str = question.groups[self.study.task.subject]["concept"]
         return label
 
-    def question_cells(self, question: Question, escape: Escape) -> tuple[str, ...]:
-        """The columns of codebook.OF_A_QUESTION. A concept starts with its method: no formula."""
-        topic = map(escape, (question.class_name, question.model, question.layer))
-        return escape(question.method), self.concept_of(question), question.name, *topic
+    def question_cells(self, question: Question) -> tuple[str, ...]:
+        """The columns of codebook.OF_A_QUESTION."""
+        topic = question.class_name, question.model, question.layer
+        return question.method, self.concept_of(question), question.name, *topic
 
     @cached_property
     def players(self) -> dict[int, PlayerRow]:
@@ -178,61 +177,90 @@ class StudyTables:
         )
         return {key: Totals(*totals) for key, *totals in sums}
 
-    def _participant_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
+    @cached_property
+    def participants(self) -> Table:
         ticks, columns = [True] * len(self.study.consent_items), list(self.study.items)
-        for player in self.players.values():
-            *cells, _ = player
-            row = [*cells, *ticks, *map(player.replies.get, columns)]
-            yield _escaped(row, escape)
-
-    def _answer_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
-        """The columns of codebook.answers. Cells that many rows share are made once."""
-        task, questions = self.study.task, {question.pk: question for question in self.questions}
-        cells_of = attrgetter(*codebook.OF_A_PLAYER)
-        player_cells = {key: cells_of(player) for key, player in self.players.items()}
-        is_analysed = {key: not player.exclusion for key, player in self.players.items()}
-        question_cells = {key: self.question_cells(questions[key], escape) for key in questions}
-
-        @lru_cache(CELLS_KEPT)
-        def shown_cells(question: int, layout: str) -> tuple[str, ...]:
-            groups = (
-                []
-                if task.scoring.is_in_words
-                else [questions[question].groups[int(index)] for index in layout]
-            )
-            return *question_cells[question], *(group["concept"] for group in groups)
-
-        @lru_cache(CELLS_KEPT)
-        def response_cells(response: str, right: int) -> list[object]:
-            return _escaped(task.export_answer(response, right), escape)
-
-        @lru_cache(CELLS_KEPT)
-        def optional_cells(question: int, confidence: int | None) -> list[object]:
-            importance = self.importances.get(self.concept_of(questions[question]))
-            cells = {"confidence": confidence, "importance": importance, "planted": self.planted}
-            return _escaped([cells[column] for column in self._optional], escape)
-
-        trials = self._answered_trials().filter(kind=Kind.SCORED)
-        rows = trials.order_by("participant__number", "step").values_list(
-            *("participant", "question", "layout", "number", "right_group", "response", "score"),
-            *("response_ms", "confidence"),
-            Cast("answered_at", TextField()),  # parsing the times would double the export's time
+        rows = (
+            [*cells, *ticks, *map(replies.get, columns)]
+            for *cells, replies in self.players.values()
         )
-        for row in rows.iterator():
-            player, question, layout, trial, right, response, score, ms, confidence, time = row
-            yield (
-                *player_cells[player],
-                *shown_cells(question, layout),
-                is_analysed[player],
-                trial,
-                *response_cells(response, right),
-                score,
-                ms,
-                f"{time[:10]}T{time[11:19]}Z",
-                *optional_cells(question, confidence),
-            )
+        return Table.of_rows(self.meanings["participants"], rows)
 
-    def _codebook_rows(self, escape: Escape) -> Iterator[Sequence[object]]:
+    @cached_property
+    def answers(self) -> Table:
+        """The columns of codebook.answers."""
+        task, stored = self.study.task, self._stored_answers()
+        question_of = {question.pk: question for question in self.questions}
+        player, question, response = stored["player"], stored["question"], stored["response"]
+        players = [self.players[key] for key in player.values]
+        questions = [question_of[key] for key in question.values]
+        player_cells = list(map(attrgetter(*codebook.OF_A_PLAYER), players))
+        question_cells = list(map(self.question_cells, questions))
+        responses = list(starmap(task.export_answer, response.values))
+        blocks = [
+            Block(codebook.OF_A_PLAYER, player_cells, player.codes),
+            Block(codebook.OF_A_QUESTION, question_cells, question.codes),
+            *self._group_blocks(questions, question, stored["layout"]),
+            player.block("analysed", [not row.exclusion for row in players]),
+            stored["trial"].block("trial"),
+            Block(list(task.answer_columns()), responses, response.codes),
+            stored["score"].block("score"),
+            stored["response_ms"].block("response_ms"),
+            stored["second"].block(
+                "answered_at", [f"{time[:10]}T{time[11:]}Z" for time in stored["second"].values]
+            ),
+        ]
+        importances = [self.importances.get(self.concept_of(each)) for each in questions]
+        optional = {
+            "confidence": stored["confidence"].block("confidence"),
+            "importance": question.block("importance", importances),
+            "planted": question.block("planted", [self.planted] * len(questions)),
+        }
+        return Table([*blocks, *(optional[column] for column in self._optional)])
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.answers) > MANY_ANSWERS
+
+    def _stored_answers(self) -> dict[str, CodedColumn]:
+        fields = {
+            "player": "participant",
+            "question": "question",
+            "layout": "layout",
+            "trial": "number",
+            "score": "score",
+            "response_ms": "response_ms",
+            "confidence": "confidence",
+            # Parsing the times would double the export's time.
+            "second": Left(Cast("answered_at", TextField()), len("2000-01-01 12:00:00")),
+        }
+        trials = self._answered_trials().filter(kind=Kind.SCORED)
+        ordered = trials.order_by("participant__number", "step")
+        rows = ordered.values_list(*fields.values(), "response", "right_group").iterator()
+        stored = {name: CodedColumn() for name in [*fields, "response"]}
+        while batch := list(islice(rows, BATCH)):
+            *columns, responses, right_groups = zip(*batch, strict=True)
+            columns.append(tuple(zip(responses, right_groups, strict=True)))
+            for coded, cells in zip(stored.values(), columns, strict=True):
+                coded.extend(cells)
+        return stored
+
+    def _group_blocks(
+        self, questions: list[Question], question: CodedColumn, layout: CodedColumn
+    ) -> Iterator[Block]:
+        """The concept at each position."""
+        concepts = [[group["concept"] for group in each.groups] for each in questions]
+        for position, column in enumerate(self.scoring.group_columns):
+            groups = [int(order[position]) for order in layout.values]
+            shown = CodedColumn()
+            shown.extend(
+                concepts[of_question][groups[of_layout]]
+                for of_question, of_layout in zip(question.codes, layout.codes, strict=True)
+            )
+            yield shown.block(column)
+
+    @cached_property
+    def codebook(self) -> Table:
         """After the tables' columns comes what players read."""
         study = self.study
         design = {
@@ -250,9 +278,12 @@ class StudyTables:
             "instructions": study.instructions_text or "The task's own.",
             "debriefing": study.debrief_text or "None.",
         }
-        for table, meanings in (self.meanings | {"design": design}).items():
-            for column, meaning in meanings.items():
-                yield table, column, escape(meaning)
+        rows = (
+            (table, column, meaning)
+            for table, meanings in (self.meanings | {"design": design}).items()
+            for column, meaning in meanings.items()
+        )
+        return Table.of_rows(("table", "column", "meaning"), rows)
 
     def _answered_trials(self) -> QuerySet[Trial]:
         """Without those of test games."""
@@ -261,10 +292,6 @@ class StudyTables:
             participant__number__isnull=False,
             answered_at__isnull=False,
         )
-
-
-def _escaped(cells: Sequence[object], escape: Escape) -> list[object]:
-    return [escape(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _time(value: datetime | None) -> str | None:

@@ -9,6 +9,7 @@ from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
 from studyapp.errors import StudyError
+from studyapp.runtime.disk_space import require_room
 
 MAX_ARCHIVE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 2 * 2**30
@@ -35,6 +36,7 @@ def unpack_within(archive: Path, into: Path, name: str, most_bytes: int, most_en
             if problem := _problem(entries, most_bytes, most_entries):
                 raise StudyError(f"{name} is refused: {problem}.")
             into.mkdir(parents=True, exist_ok=True)
+            require_room(into, sum(entry.file_size for entry in entries))
             zipped.extractall(into, entries)  # it reads no more than each entry declares
     except UNREADABLE as error:
         raise StudyError(f"{name} is not a readable zip: {error}.") from error

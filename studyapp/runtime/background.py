@@ -3,9 +3,12 @@
 import gc
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, ParamSpec, TypeVar
 
 import django
@@ -18,6 +21,8 @@ from studyapp.runtime.orphans import end_with_parent
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Maker = Callable[[], Iterable[bytes]]
+POLL_SECONDS = 0.05
 IDLE_SECONDS = 120  # after which the process ends, and gives its memory back
 MAX_WAITING = 4  # each holds one of the server's threads
 _places = threading.BoundedSemaphore(MAX_WAITING)
@@ -27,18 +32,56 @@ _starting = threading.Lock()
 def run_in_background(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     if not settings.WORK_IN_BACKGROUND:
         return function(*args, **kwargs)
+    with _job(partial(function, *args, **kwargs)) as job:
+        return job.result()
+
+
+def stream_from_background(make: Maker) -> tuple[int | None, Iterator[bytes]]:
+    """The size of what `make` gives, if it can be read twice, and its pieces as they are made.
+
+    Whatever `make` itself raises is raised here. Closing the pieces ends the work.
+    """
+    messages = _received(make) if settings.WORK_IN_BACKGROUND else _messages(make)
+    return next(messages), messages
+
+
+@contextmanager
+def _job(work: Callable[[], R]) -> Iterator[Future[R]]:
     if not _places.acquire(blocking=False):
         raise BusyError
     try:
         with _starting:
             executor = _executor()
-        result: R = executor.submit(_call, function, args, kwargs).result()
+        yield executor.submit(_call, work)
     except BrokenProcessPool as error:
         _executor.cache_clear()
         raise StudyError("The work ended early, perhaps for lack of memory.") from error
     finally:
         _places.release()
-    return result
+
+
+def _messages(make: Maker) -> Iterator[Any]:
+    pieces = make()
+    yield None if isinstance(pieces, Iterator) else sum(map(len, pieces))
+    yield from pieces
+
+
+def _received(make: Maker) -> Iterator[Any]:
+    receiver, sender = Pipe(duplex=False)
+    with receiver, sender, _job(partial(_send, make, sender)) as job:
+        while not (job.done() or receiver.poll(POLL_SECONDS)):
+            pass
+        sender.close()  # the process has its own by now, so the pipe ends when that is closed
+        with suppress(EOFError, OSError):
+            while not job.done() or receiver.poll():
+                yield receiver.recv()
+        job.result()
+
+
+def _send(make: Maker, sender: Connection) -> None:
+    with sender:
+        for message in _messages(make):
+            sender.send(message)
 
 
 @cache
@@ -58,6 +101,6 @@ def _start(parent_id: int) -> None:
     django.setup()
 
 
-def _call(function: Callable[..., R], args: Any, kwargs: Any) -> R:
+def _call(work: Callable[[], R]) -> R:
     close_old_connections()
-    return function(*args, **kwargs)
+    return work()

@@ -6,9 +6,10 @@ on it. Here an event loop does the waiting, with a deadline, and threads get who
 
 import asyncio
 import io
+import logging
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, cast
@@ -17,12 +18,13 @@ from urllib.parse import unquote
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 
 from studyapp.design.recruiting import PROLIFIC_TOKEN
 from studyapp.runtime.group_commit import GroupCommitter
 
+logger = logging.getLogger(__name__)
 THREADS = 8
 POSTGRESQL_WRITERS = 16  # whose commits it syncs together
 WAITING_THREADS = 64  # for uploads, downloads and Prolific's keys; PostgreSQL allows 100 in all
@@ -67,7 +69,7 @@ class Gateway:
             work = self._groups.submit(environ, body)
         else:
             work = self._writers.submit(self._respond, environ)
-        await _send(await asyncio.wrap_future(work), protocol)
+        await self._send(await asyncio.wrap_future(work), protocol)
 
     async def _serve_large(self, environ: Environ, protocol: Protocol) -> None:
         """Django decides who may send so much before it reads any of it."""
@@ -77,8 +79,35 @@ class Gateway:
         response = await loop.run_in_executor(self._waiting, self._respond_and_disconnect, environ)
         if body.failure:
             raise body.failure
-        await _send(response, protocol)
+        await self._send(response, protocol)
         await body.discard_the_rest()
+
+    async def _send(self, response: HttpResponseBase, protocol: Protocol) -> None:
+        cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+        status, headers = response.status_code, [*response.items(), *cookies]
+        if not response.streaming:
+            protocol.write_bytes(status, headers, cast(HttpResponse, response).content)
+            return
+        writer = protocol.writer(status, headers)
+        try:
+            async for piece in self._pieces_of(cast(StreamingHttpResponse, response)):
+                await _in_time(writer.write_bytes(piece))
+        except Exception as error:
+            writer.abort()  # so that no part passes for the whole
+            if not isinstance(error, OSError):
+                logger.exception("A download broke off.")
+        finally:
+            response.close()
+
+    async def _pieces_of(self, response: StreamingHttpResponse) -> AsyncIterator[bytes]:
+        """A file's are at hand. For a download's, a thread does the waiting."""
+        if isinstance(response, FileResponse):
+            for block in response:
+                yield block
+            return
+        loop, pieces = asyncio.get_running_loop(), iter(response)
+        while (piece := await loop.run_in_executor(self._waiting, next, pieces, None)) is not None:
+            yield piece
 
     def _respond(self, environ: Environ) -> HttpResponseBase:
         response: HttpResponseBase = self._django(environ, lambda status, headers: None)
@@ -163,19 +192,3 @@ def _environ_of(scope: Scope) -> Environ:
         elif "_" not in name:  # X_Forwarded_Proto could otherwise pass for a proxy's header
             environ[f"HTTP_{key}"] = value
     return environ
-
-
-async def _send(response: HttpResponseBase, protocol: Protocol) -> None:
-    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
-    headers = [*response.items(), *cookies]
-    if not response.streaming:
-        protocol.write_bytes(response.status_code, headers, cast(HttpResponse, response).content)
-        return
-    writer = protocol.writer(response.status_code, headers)
-    try:
-        for chunk in cast(StreamingHttpResponse, response):
-            await _in_time(writer.write_bytes(chunk))
-    except OSError:
-        writer.abort()
-    finally:
-        response.close()

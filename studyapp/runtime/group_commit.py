@@ -72,7 +72,7 @@ class GroupCommitter:
             job.reply.set_exception(error)
 
     def _respond(self, job: _Job) -> HttpResponseBase:
-        """Without Django's signals for a request, which would close a connection in a transaction."""
+        """Without the signals of a request, which would close a connection in a transaction."""
         request = WSGIRequest(job.environ | {"wsgi.input": io.BytesIO(job.body)})
         try:
             return self._handler.get_response(request)

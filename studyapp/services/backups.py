@@ -18,6 +18,7 @@ from django.db import DatabaseError, connection, connections, transaction
 from studyapp.errors import StudyError
 from studyapp.importers.archives import unpack_within
 from studyapp.models import Account, ConceptSet, Patch
+from studyapp.runtime.disk_space import require_room
 from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.data_folder import prepare_data_folder, refuse_newer_database
 from studyapp.services.database import snapshot
@@ -39,6 +40,7 @@ def back_up(file: Path) -> list[Path]:
     file.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(file.parent) as scratch:
         copy, partial = scratch / DATABASE, scratch / "backup.zip"
+        require_room(scratch, _database_bytes())
         _copy_database(copy)
         partial.touch(mode=0o600)
         # Tiles never change or go, so those that the copy names are all still there.
@@ -46,11 +48,13 @@ def back_up(file: Path) -> list[Path]:
             pairs = Patch.objects.using(COPY).values_list("tile", "square_tile")
             tiles = {tile_path(name) for pair in pairs for name in pair}
         missing = sorted(path for path in tiles if not path.is_file())
+        images = sorted(tiles.difference(missing))
+        require_room(scratch, sum(path.stat().st_size for path in (copy, *images)))
         with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
             archive.writestr(VERSION_FILE, VERSION)
             archive.write(copy, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
             translations = filter(Path.is_file, (settings.DATA_DIR / "locale").rglob("*"))
-            for path in (settings.SECRET_FILE, *translations, *sorted(tiles.difference(missing))):
+            for path in (settings.SECRET_FILE, *translations, *images):
                 archive.write(path, path.relative_to(settings.DATA_DIR))
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
@@ -95,6 +99,14 @@ def _fill_database() -> None:
         connections[COPY].connection.backup(connection.connection)
     else:
         _copy_tables(COPY, "default")
+
+
+def _database_bytes() -> int:
+    of_sqlite = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+    of_postgresql = "SELECT pg_database_size(current_database())"
+    with connection.cursor() as cursor:
+        cursor.execute(of_sqlite if connection.vendor == "sqlite" else of_postgresql)
+        return int(cursor.fetchone()[0])
 
 
 def _copy_database(copy: Path) -> None:

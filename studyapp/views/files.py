@@ -1,25 +1,32 @@
-"""Files on their way in and out. They pass through the disk, never whole through memory."""
+"""Files on their way in and out, none of which is ever whole in memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+import mimetypes
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
-from django.http import FileResponse
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
 
 from studyapp.models import Study
-from studyapp.runtime.background import run_in_background
+from studyapp.runtime.background import stream_from_background
+from studyapp.runtime.disk_space import write_if_room
 from studyapp.runtime.scratch import scratch_folder
 
 
-def make_download(write: Callable[[Study, Path], None], study: Study, name: str) -> FileResponse:
-    """`write` runs in the background process."""
-    with scratch_folder() as folder:
-        run_in_background(write, study, folder / name)
-        stream = (folder / name).open("rb")  # readable even once its folder is gone
-    response = FileResponse(stream, as_attachment=True, filename=f"{study.slug}-{name}")
-    response.block_size = 2**18
-    return response
+def make_download(
+    study: Study, name: str, make: Callable[[], Iterable[bytes]]
+) -> StreamingHttpResponse:
+    """`make` runs in the background process, and its pieces touch no disk."""
+    size, pieces = stream_from_background(make)
+    headers = {
+        "Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream",
+        "Content-Disposition": content_disposition_header(True, f"{study.slug}-{name}"),
+    }
+    if size is not None:
+        headers["Content-Length"] = str(size)
+    return StreamingHttpResponse(pieces, headers=headers)
 
 
 @contextmanager
@@ -29,7 +36,6 @@ def on_disk(uploads: Sequence["UploadedFile[bytes]"]) -> Iterator[dict[Path, str
         names = {}
         for number, upload in enumerate(uploads):
             path = folder / str(number)
-            with path.open("wb") as file:
-                file.writelines(upload.chunks())
+            write_if_room(path, upload.chunks())
             names[path] = upload.name or "upload"
         yield names

@@ -1,5 +1,7 @@
 """A study's players one by one, with their recruiter ids. For its researchers only."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -35,7 +37,7 @@ def players(request: HttpRequest, study: Study) -> HttpResponse:
 @for_study_researchers
 @require_safe
 def payments(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return make_download(jobs.write_payments, study, "payments.csv")
+    return make_download(study, "payments.csv", partial(jobs.payment_list, study))
 
 
 def _change(request: HttpRequest, study: Study) -> None:

@@ -1,5 +1,7 @@
 """Results, exports and the planner. Their work runs in the background process."""
 
+from functools import partial
+
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -38,7 +40,7 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
 def download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     if study.state == State.DRAFT or name not in (*FILES, ARCHIVE):
         raise Http404
-    return make_download(jobs.write_download, study, name)
+    return make_download(study, name, partial(jobs.export, study, name))
 
 
 @takes_uploads(MAX_FILE_BYTES)

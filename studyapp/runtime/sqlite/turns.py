@@ -1,4 +1,4 @@
-"""A lock for threads and processes alike, which whoever has just held it cannot take again first."""
+"""A lock for threads and processes alike, at which its last holder cannot jump the queue."""
 
 import os
 import time
