@@ -16,6 +16,7 @@ from support.programs import CONCEPTMATCH, POSTGRES, environment, serving
 
 from benchmarks.slow_disk import slow_disk
 
+TIMINGS = "SELECT response_ms FROM studyapp_trial WHERE response_ms IS NOT NULL"
 pytestmark = pytest.mark.skipif(
     bool(POSTGRES) or sys.platform != "linux", reason="it preloads a library beneath SQLite"
 )
@@ -61,7 +62,7 @@ def test_a_power_cut_loses_no_acknowledged_answer_though_they_share_syncs(data, 
     acknowledged = {player.timing(step) for player in players for step in range(player.step)}
     assert len(acknowledged) >= 200
     assert 0 < commits_in(disk / "db.sqlite3-wal") < len(acknowledged) / 2
-    assert acknowledged <= set(query(disk / "db.sqlite3", "SELECT response_ms FROM studyapp_trial"))
+    assert acknowledged <= set(query(disk / "db.sqlite3", TIMINGS))
 
 
 def test_an_answer_that_cannot_be_stored_fails_alone(data, slowed):
@@ -73,7 +74,7 @@ def test_an_answer_that_cannot_be_stored_fails_alone(data, slowed):
         for _ in range(3):
             statuses = list(pool.map(lambda player: player.answer(server.url), players))
             assert statuses == [200, 200, 200, 500, 200, 200, 200, 200]
-    stored = query(data / "db.sqlite3", "SELECT response_ms FROM studyapp_trial WHERE response_ms")
+    stored = query(data / "db.sqlite3", TIMINGS)
     expected = [player.timing(step) for player in players for step in range(player.step)]
     assert sorted(stored) == expected
 

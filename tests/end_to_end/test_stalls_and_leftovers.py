@@ -1,5 +1,7 @@
 """Stalled connections delay nobody, and a stopped process leaves no personal data behind."""
 
+import http.client
+import json
 import select
 import signal
 import socket
@@ -101,11 +103,34 @@ def test_a_server_stopped_during_a_download_leaves_no_file_or_process(
     with closing(socket.create_connection(("127.0.0.1", urlsplit(server.url).port))) as download:
         head = "GET /results/dry/export.zip HTTP/1.1\r\nHost: localhost\r\n"
         download.sendall(f"{head}Cookie: {session['Cookie']}\r\n\r\n".encode())
-        eventually(lambda: list(data.glob(".*/**/answers.csv")))
+        assert download.recv(12) == b"HTTP/1.1 200"
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.send_signal(how)
         eventually(lambda: all(map(has_ended, family)))
     assert not list(data.glob(".*"))
+
+
+def test_a_download_that_is_given_up_or_breaks_off_frees_the_process_and_never_looks_whole(
+    data, large_study, server, password
+):
+    session = session_of(server.url, password)
+
+    def begin_download():
+        connection = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=20)
+        connection.request("GET", "/results/dry/data.json", headers=session)
+        return connection, connection.getresponse()
+
+    for _ in range(5):  # more than may wait
+        connection, response = begin_download()
+        assert response.read(11) == b'{"answers":'
+        connection.close()
+    assert len(json.loads(send(server.url, "/results/dry/data.json", headers=session).body)) == 3
+    connection, response = begin_download()
+    family = psutil.Process(server.process.pid).children(recursive=True)
+    [apart] = [process for process in family if process.nice() > psutil.Process().nice()]
+    apart.kill()
+    with closing(connection), pytest.raises((http.client.IncompleteRead, ConnectionError)):
+        response.read()
 
 
 def has_ended(process):

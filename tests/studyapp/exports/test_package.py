@@ -117,7 +117,7 @@ def test_it_holds_nothing_that_a_player_typed(published, join, package, analyze,
     assert [name for name, data in files.items() if b"ruritanian" in data.lower()] == []
     (tmp_path / "answers.csv").write_bytes(files["answers.csv"])
     assert analyze("--csv", tmp_path / "answers.csv")["table"] == analyze("small")["table"]
-    assert analyze("small")["players"]["analysed"] == 1
+    assert analyze("small")["analysed"] == 1
 
 
 def test_an_imported_draft_can_be_reworded_and_leaves_the_library_alone(

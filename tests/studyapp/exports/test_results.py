@@ -6,7 +6,9 @@ import html
 import io
 import json
 import re
+import shutil
 import zipfile
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,9 +17,11 @@ from python_calamine import CalamineWorkbook
 from support.recomputing import assert_recomputed, output_of
 
 from benchmarks.simulated_studies import Design, Truth, simulate
-from studyapp.analysis import writing
+from studyapp.analysis.writing import workbooks
+from studyapp.analysis.writing.tables import Table
 from studyapp.exports.names import FILES
 from studyapp.models import Participant, Study, Trial
+from studyapp.runtime import disk_space
 
 pytestmark = pytest.mark.slow
 
@@ -99,7 +103,7 @@ def test_played_games_reach_the_table_and_the_export(
         hashlib.sha256((tmp_path / "design.json").read_bytes()).hexdigest()
         == Study.objects.get().frozen_hash
     )
-    for name in set(FILES) - {"data.xlsx"}:
+    for name in FILES:
         assert client.get(f"/results/pilot/{name}").getvalue() == (tmp_path / name).read_bytes()
     secrets = [link.split("/")[2] for link in links]
     secrets += [
@@ -167,7 +171,8 @@ def test_the_scripts_recompute_the_verdict_from_an_export_or_from_single_downloa
     (downloads := tmp_path / "my downloads").mkdir()
     for link in ("answers.csv", name):
         response = analyst().get(f"/results/dry/{link}")
-        (downloads / response.filename).write_bytes(response.getvalue())
+        saved_as = re.search(r'filename="(.+)"', response["Content-Disposition"])[1]
+        (downloads / saved_as).write_bytes(response.getvalue())
     assert output_of(program, downloads / f"dry-{name}", cwd=tmp_path) == output
 
 
@@ -193,7 +198,7 @@ def test_the_export_of_a_study_that_keeps_low_scores_gives_the_studys_figures(
     published("--keep-below-chance")
     for choices in ((0,), (0, 1), (2,)):
         join().begin().play(*choices, count=6)
-    monkeypatch.setattr(writing, "SHEET_ROWS", 6)
+    monkeypatch.setattr(workbooks, "SHEET_ROWS", 6)
     command("export", "small", "--out", tmp_path, "--only", "answers.csv", "data.xlsx")
     result = analyze("small") | dict.fromkeys(STUDY_ONLY)
     assert result["analysed"] == 3
@@ -290,14 +295,42 @@ def test_the_zip_has_the_psych_ds_layout_and_a_meaning_for_every_column(rehearsa
 
 
 def test_a_table_longer_than_a_sheet_goes_on_in_the_next(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "SHEET_ROWS", 3)
-    writing.write_xlsx(
-        tmp_path / "a.xlsx", {"t": writing.Table(["n"], lambda _: [[n] for n in range(3)])}
-    )
+    monkeypatch.setattr(workbooks, "SHEET_ROWS", 3)
+    table = Table.of_rows(["n"], [[n] for n in range(3)])
+    (tmp_path / "a.xlsx").write_bytes(b"".join(workbooks.as_xlsx({"t": table})))
     assert [sheet_of(tmp_path / "a.xlsx", name) for name in ("t", "t 2")] == [
         [["n"], [0], [1]],
         [["n"], [2]],
     ]
+
+
+def test_any_text_stays_itself_in_a_workbook(tmp_path):
+    texts = ["<b>&amp;", " spaced ", "=1+1", "a\r\nb\x1b", "_x0041_", "草 🌱", "007"]
+    table = Table.of_rows(["text", "none", "flag"], [[text, None, True] for text in texts])
+    (tmp_path / "a.xlsx").write_bytes(b"".join(workbooks.as_xlsx({"t": table})))
+    assert sheet_of(tmp_path / "a.xlsx", "t")[1:] == [[text, "", True] for text in texts]
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as book:
+        for part in book.namelist():
+            ElementTree.fromstring(book.read(part))  # a strict reader
+
+
+def test_large_files_stop_short_of_filling_the_disk_and_downloads_need_none(
+    rehearsal, analyst, command, tmp_path, monkeypatch
+):
+    command("export", "dry", "--out", tmp_path / "out", "--only", "answers.csv", "study.zip")
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.*")}
+    monkeypatch.setattr(disk_space, "KEPT_FREE_BYTES", shutil.disk_usage(tmp_path).total)
+    for arguments in (
+        ("export", "dry", "--out", tmp_path / "out", "--only", "answers.csv"),
+        ("backup", tmp_path / "backup.zip"),
+        ("import_study", tmp_path / "out" / "study.zip", "again"),
+    ):
+        with pytest.raises(CommandError, match="too little room"):
+            command(*arguments)
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.*")} == before
+    response, answers = analyst().get("/results/dry/answers.csv"), tmp_path / "out" / "answers.csv"
+    assert response.getvalue() == answers.read_bytes()
+    assert int(response["Content-Length"]) == answers.stat().st_size
 
 
 def test_an_export_replaces_its_own_files_but_no_others(study, rehearsal, command, tmp_path):

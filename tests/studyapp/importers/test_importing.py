@@ -12,6 +12,7 @@ import pytest
 import safetensors.numpy
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
+from django.db import OperationalError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.bundles import make_bundle, write_bundles, write_plain
@@ -20,6 +21,7 @@ from extraction import bundle
 from studyapp.importers import archives
 from studyapp.models import Concept, ConceptSet, Patch, Study
 from studyapp.services.curation import curate
+from studyapp.services.database import insert_rows
 
 pytestmark = pytest.mark.django_db
 
@@ -198,6 +200,19 @@ def test_plain_folders_give_way_to_their_methods_bundle_and_can_be_removed(
     for key in list(ConceptSet.objects.values_list("pk", flat=True)):
         researcher.post(f"/concepts/{key}/", {"remove": 1})
     assert list(ConceptSet.objects.values_list("has_sources", flat=True)) == [True] * 4
+
+
+def test_an_import_that_fails_between_two_bundles_leaves_none(import_quickly, bundles, monkeypatch):
+    def insert_until_full(model, rows):
+        assert not ConceptSet.library.exists()
+        if ConceptSet.objects.count() == 3:
+            raise OperationalError("database or disk is full")
+        insert_rows(model, rows)
+
+    monkeypatch.setattr("studyapp.services.importing.insert_rows", insert_until_full)
+    with pytest.raises(CommandError, match="disk is full"):
+        import_quickly(bundles)
+    assert not ConceptSet.objects.exists()
 
 
 def test_the_methods_paragraph_tells_of_plain_folders_and_removals(imported, command, tmp_path):

@@ -163,6 +163,20 @@ def test_the_intruder_that_a_player_sees_is_the_one_that_scores(published, join,
     assert pair["confused"] * pair["n"] == pytest.approx(100)
 
 
+@pytest.mark.parametrize("task", TASKS)
+def test_finished_games_show_all_questions_equally_though_a_third_drop_out(published, join, task):
+    study = published("--task", task, "--practice", 0)
+    for number in range(18):
+        player = join().begin()
+        for step in range(1 if number % 3 == 0 else 4):
+            player.post("answer", step=step, group=1, description="fur", response_ms=900)
+    finished = Trial.objects.filter(participant__finished_at__isnull=False)
+    exposures = Counter(finished.values_list("question", flat=True))
+    pool = study.questions.values_list("pk", flat=True)
+    assert exposures.total() == 12 * 4
+    assert {exposures[question] for question in pool} == {4}
+
+
 def test_a_second_intruder_breaks_the_audit(imported, command):
     command("create_study", "odd", "--task", "intruder", "--questions", 4, "--pool", 12)
     question, other = Question.objects.filter(slot=0)
