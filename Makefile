@@ -15,9 +15,11 @@ demo: .venv/.runtime
 	@$(BIN)/conceptmatch demo $(ARGS)
 
 # A copy rather than a link to the checkout, so that `git pull` leaves a running server alone.
+# The libraries' own tests are not compiled: that would add a tenth to the size.
 server: | .venv-server/bin/pip
-	.venv-server/bin/pip install $(SERVER_PACKAGES:%='%')
+	.venv-server/bin/pip install --no-compile --no-warn-conflicts $(SERVER_PACKAGES:%='%')
 	.venv-server/bin/pip install --no-deps .
+	.venv-server/bin/python -m compileall -q -j 0 -x /tests/ .venv-server/lib
 	@echo "Next: .venv-server/bin/conceptmatch init, and then serve. See docs/deployment.md."
 
 test: .venv/.dev

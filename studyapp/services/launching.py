@@ -84,14 +84,14 @@ def _free_disk() -> tuple[bool, str]:
 
 
 def _sync_time(study: Study) -> tuple[bool, str]:
-    try:
-        milliseconds = cache.get_or_set(
-            "sync-time", lambda: _commit_milliseconds(study), SYNC_REMEMBERED_SECONDS
-        )
-    except OperationalError as error:
-        return False, f"The database cannot save just now: {error}."
+    if (milliseconds := cache.get("sync-time")) is None:
+        try:
+            milliseconds = _commit_milliseconds(study)
+        except OperationalError as error:
+            return False, f"The database cannot save just now: {error}."
+        cache.set("sync-time", milliseconds, SYNC_REMEMBERED_SECONDS)
     found = f"Saving to the disk takes {milliseconds:.1f} ms"
-    if milliseconds is not None and milliseconds <= SLOWEST_SYNC_MS:
+    if milliseconds <= SLOWEST_SYNC_MS:
         return True, f"{found}."
     return False, f"{found}, and every answer waits for that. Under {SLOWEST_SYNC_MS} ms is good."
 
@@ -116,7 +116,8 @@ def _backup(study: Study) -> tuple[bool, str]:
     if made_at is None:
         return False, f"None has been made. {remedy}"
     if made_at < (study.published_at or study.created_at):
-        return False, f"The last one is older than this study. {remedy}"
+        event = "published" if study.published_at else "created"
+        return False, f"The last one was made before this study was {event}. {remedy}"
     found = f"The last one was made {timesince(made_at, depth=1)} ago."
     if timezone.now() - made_at > OLDEST_BACKUP:
         return False, f"{found} {remedy}"
@@ -129,9 +130,10 @@ def _test_game(study: Study) -> tuple[bool, str]:
         return True, "One was played to the end."
     if finished.exists():
         return False, "The exit has changed since the last one. Play another to the end."
-    source = "your recruiting service" if study.service.is_external else "its link"
-    play = f"open the study from {source} while you are signed in, and play to the end."
-    return False, f"{'None is finished:' if study.published_at else 'After publishing,'} {play}"
+    if not study.published_at:
+        return False, "Once the study is published, play one to the end."
+    source = "from your recruiting service" if study.service.is_external else "as a player"
+    return False, f"None is finished. Stay signed in, open the study {source}, and play to the end."
 
 
 def _recruiting(study: Study) -> tuple[bool, str]:

@@ -12,13 +12,18 @@ BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-c
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser_options():
+    return []
+
+
+@pytest.fixture(scope="module")
+def browser(browser_options):
     with sync_playwright() as playwright:
         on_path = map(shutil.which, BROWSERS)
         path = next(filter(None, on_path), playwright.chromium.executable_path)
         if not Path(path).exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=browser_options)
 
 
 @pytest.fixture(scope="session")

@@ -45,8 +45,8 @@ def environment(data, **more):
     return {**os.environ, **site, **more}
 
 
-def conceptmatch(data, *arguments, status=0, **env):
-    command = [*CONCEPTMATCH, *map(str, arguments)]
+def conceptmatch(data, *arguments, status=0, program=CONCEPTMATCH, **env):
+    command = [*program, *map(str, arguments)]
     done = subprocess.run(command, env=environment(data, **env), capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stdout + done.stderr

@@ -82,7 +82,7 @@ def test_a_backup_counts_for_a_day_if_it_holds_the_study(recruit, settings):
     Study.objects.update(published_at=timezone.now() - timedelta(hours=1))
     assert line(researcher, "Backup").startswith("Done")
     os.utime(settings.DATA_DIR / STAMP, (0, time.time() - 25 * 3600))
-    assert line(researcher, "Backup").startswith("To do: The last one is older than this study")
+    assert line(researcher, "Backup").startswith("To do: The last one was made before this study")
     Study.objects.update(published_at=timezone.now() - timedelta(days=2))
     assert line(researcher, "Backup").startswith("To do: The last one was made 1\xa0day ago")
 
