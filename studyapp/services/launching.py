@@ -148,5 +148,6 @@ def _recruiting(study: Study) -> tuple[bool, str]:
         return True, f"Exits are set for: {', '.join(study.exits)}."
     unused = study.single_use_links.filter(state=LinkState.UNUSED)
     if study.has_single_use_links and not unused.exists():
-        return False, "There is no unused link. Make some here, once the study is published."
+        when = "above" if study.published_at else "here once the study is published"
+        return False, f"There is no unused link. Make some {when}."
     return True, "It needs no exit: the last page shows a completion code."

@@ -106,7 +106,7 @@ def test_the_server_alone_is_small_and_says_what_extraction_needs(venv, command)
     assert 1024 * kilobytes <= 600 * 10**6
     assert list(venv.glob("lib/*/site-packages/torch*")) == []
     assert "pip install ." in command("demo", status=1)
-    for arguments in (["-m", "extraction", "--help"], ["-c", "from extraction import extract"]):
+    for arguments in (["-m", "extraction", "--help"], ["-c", "from extraction import Abc"]):
         done = subprocess.run([venv / "bin/python", "-I", *arguments], capture_output=True)
         assert b"pip install ." in done.stderr
 

@@ -15,7 +15,17 @@ import psutil
 import psycopg
 import pytest
 from support.players import Player, send, session_of
-from support.programs import POSTGRES, conceptmatch, database_url, exported, serving
+from support.programs import (
+    CONCEPTMATCH,
+    POSTGRES,
+    conceptmatch,
+    database_url,
+    environment,
+    exported,
+    free_port,
+    running,
+    serving,
+)
 
 STEPS = 42
 
@@ -225,3 +235,13 @@ def test_check_deploy_is_clean_with_a_public_address_and_names_the_remedy_withou
     data.chmod(0o755)
     (data / "secret_key").chmod(0o644)
     assert "chmod o-rwx" in conceptmatch(data, "check", "--deploy", **public)
+
+
+def test_a_platform_names_the_port_and_asks_for_health_by_a_name_of_its_own(data):
+    port, inner = free_port(), {"Host": "10.1.2.3:10000"}
+    env = environment(data, PORT=str(port), CONCEPTMATCH_URL="https://study.example.org")
+    with running([*CONCEPTMATCH, "serve"], env, "Serving"):
+        assert send(f"127.0.0.1:{port}", "/health/", headers=inner).status == 200
+        inner["X-Forwarded-Proto"] = "https"
+        assert send(f"127.0.0.1:{port}", "/login/", headers=inner).status == 400
+    assert "PORT must be a number" in conceptmatch(data, "serve", status=1, PORT="http")

@@ -1,19 +1,13 @@
 """Caddy with deploy/Caddyfile, on loopback, where it has to sign its certificate itself."""
 
 import os
-import socket
 import ssl
 from contextlib import contextmanager
 from pathlib import Path
 
-from support.programs import installed, running
+from support.programs import free_port, installed, running
 
 CADDYFILE = Path(__file__).parents[2] / "deploy/Caddyfile"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Caddy:

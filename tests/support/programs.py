@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -89,6 +90,11 @@ def running(command, env, until, cwd=None):
             server.kill()
             if reader.ident:
                 reader.join()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def serving(data, port=0, **env):

@@ -67,10 +67,7 @@ def write_ppm(path, values):
         (COLOURS, lambda path, values: write_png(path, np.dstack([values, 0 * RAMP + 65535]))),
         (COLOURS, lambda path, values: write_png(path, np.dstack([values, 0 * RAMP + 4095]))),
         (COLOURS, write_ppm),
-        (
-            RAMP,
-            lambda path, values: tifffile.imwrite(path, 4095 - values, photometric="miniswhite"),
-        ),
+        (RAMP, lambda path, values: tifffile.imwrite(path, 4095 - values, photometric="miniswhite")),
     ],
 )
 def test_other_12_bit_files_give_the_same_picture(pixels, write, tmp_path):

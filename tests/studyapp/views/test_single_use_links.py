@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import zipfile
 
 import pytest
@@ -157,3 +158,18 @@ def test_its_notices_are_translated_and_among_the_printed_screens(published, sig
     screens = researcher.get("/studies/small/screens/").text
     for words in ("nur mit Einladung", "nicht gültig", "bereits verwendet"):
         assert words in screens
+
+
+def test_players_from_before_and_after_a_swap_are_all_paid_and_counted(recruit, join):
+    researcher = recruit()
+    early = [join().begin(), join().begin()]
+    researcher.post("/studies/small/recruiting/", {"recruiter": "single_use"})
+    make(researcher, 1)
+    for player in (*early, join(queries(researcher)[0]).begin()):
+        player.play(0, count=6)
+    paid = payments(researcher)
+    assert [bool(row["recruiter_id"]) for row in paid] == [False, False, True]
+    assert not any("repeated id" in row["flags"] for row in paid)
+    page = researcher.get("/studies/small/players/").text
+    assert all(row["completion_code"] in page for row in paid[:2])
+    assert json.loads(researcher.get("/results/small/results.json").getvalue())["finished"] == 3
