@@ -116,7 +116,8 @@ def test_an_abandoned_place_comes_free_but_its_player_can_still_finish(recruit, 
     pass_time(28)
     assert "is full" in join().response.text
     for path in ("/", "/studies/small/"):
-        assert re.findall(r'class="tag[^"]*">(\w+)', researcher.get(path).text) == ["Full"]
+        heading, _, _ = researcher.get(path).text.partition("Ready to launch?")
+        assert re.findall(r'class="tag[^"]*">(\w+)', heading) == ["Full"]
     pass_time(3)
     assert join().link
     assert "completion code" in idle.answer(0).text
