@@ -6,26 +6,30 @@ on it. Here an event loop does the waiting, with a deadline, and threads get who
 
 import asyncio
 import io
+import logging
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, cast
+from urllib.parse import unquote
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 
 from studyapp.design.recruiting import PROLIFIC_TOKEN
+from studyapp.runtime.group_commit import GroupCommitter
 
+logger = logging.getLogger(__name__)
 THREADS = 8
-WAITING_THREADS = 64  # for uploads, and for Prolific's keys; PostgreSQL allows 100 connections
-ANSWER_PATH = re.compile(r"/p/\w+/answer/")
+POSTGRESQL_WRITERS = 16  # whose commits it syncs together
+WAITING_THREADS = 64  # for uploads, downloads and Prolific's keys; PostgreSQL allows 100 in all
+PLAYERS_WRITES = re.compile(r"/p/\w+/(answer|about|begin|after)/|/s/[\w-]+/")
 QUESTIONNAIRE_PAGES = ("/about/", "/after/")
-USUAL_ANSWER_SECONDS = 0.002
 Protocol = Any  # Granian names no type for it
 Environ = dict[str, Any]
 
@@ -34,12 +38,12 @@ class Gateway:
     """An RSGI application."""
 
     def __init__(self) -> None:
-        self._django: Callable[..., Any] = get_wsgi_application()
+        handler = get_wsgi_application()
+        self._django: Callable[..., Any] = handler
         self._pages = ThreadPoolExecutor(THREADS)
         self._waiting = ThreadPoolExecutor(WAITING_THREADS)
-        # SQLite takes answers one at a time anyway, and interleaving them costs a fifth more CPU.
-        self._answers = ThreadPoolExecutor(1)
-        self._is_sqlite = connection.vendor == "sqlite"
+        self._writers = ThreadPoolExecutor(POSTGRESQL_WRITERS)
+        self._groups = GroupCommitter(handler) if connection.vendor == "sqlite" else None
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ_of(scope)
@@ -54,17 +58,18 @@ class Gateway:
     async def _serve_small(self, environ: Environ, protocol: Protocol) -> None:
         body = await _in_time(protocol.read()) if "CONTENT_LENGTH" in environ else b""
         environ["wsgi.input"] = io.BytesIO(body)
-        if f"{PROLIFIC_TOKEN}=" in environ["QUERY_STRING"]:
+        is_players_write = environ["REQUEST_METHOD"] == "POST" and PLAYERS_WRITES.fullmatch(
+            environ["PATH_INFO"]
+        )
+        if PROLIFIC_TOKEN in unquote(environ["QUERY_STRING"]):
             work = self._waiting.submit(self._respond_and_disconnect, environ)
-        elif self._is_sqlite and ANSWER_PATH.fullmatch(environ["PATH_INFO"]):
-            work = self._answers.submit(self._respond, environ)
-            # Standing back briefly costs less CPU than vying with that thread for the interpreter.
-            with suppress(TimeoutError):
-                work.result(USUAL_ANSWER_SECONDS)
-        else:
+        elif not is_players_write:
             work = self._pages.submit(self._respond, environ)
-        response = work.result() if work.done() else await asyncio.wrap_future(work)
-        await _send(response, protocol)
+        elif self._groups:
+            work = self._groups.submit(environ, body)
+        else:
+            work = self._writers.submit(self._respond, environ)
+        await self._send(await asyncio.wrap_future(work), protocol)
 
     async def _serve_large(self, environ: Environ, protocol: Protocol) -> None:
         """Django decides who may send so much before it reads any of it."""
@@ -74,8 +79,35 @@ class Gateway:
         response = await loop.run_in_executor(self._waiting, self._respond_and_disconnect, environ)
         if body.failure:
             raise body.failure
-        await _send(response, protocol)
+        await self._send(response, protocol)
         await body.discard_the_rest()
+
+    async def _send(self, response: HttpResponseBase, protocol: Protocol) -> None:
+        cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+        status, headers = response.status_code, [*response.items(), *cookies]
+        if not response.streaming:
+            protocol.write_bytes(status, headers, cast(HttpResponse, response).content)
+            return
+        writer = protocol.writer(status, headers)
+        try:
+            async for piece in self._pieces_of(cast(StreamingHttpResponse, response)):
+                await _in_time(writer.write_bytes(piece))
+        except Exception as error:
+            writer.abort()  # so that no part passes for the whole
+            if not isinstance(error, OSError):
+                logger.exception("A download broke off.")
+        finally:
+            response.close()
+
+    async def _pieces_of(self, response: StreamingHttpResponse) -> AsyncIterator[bytes]:
+        """A file's are at hand. For a download's, a thread does the waiting."""
+        if isinstance(response, FileResponse):
+            for block in response:
+                yield block
+            return
+        loop, pieces = asyncio.get_running_loop(), iter(response)
+        while (piece := await loop.run_in_executor(self._waiting, next, pieces, None)) is not None:
+            yield piece
 
     def _respond(self, environ: Environ) -> HttpResponseBase:
         response: HttpResponseBase = self._django(environ, lambda status, headers: None)
@@ -160,19 +192,3 @@ def _environ_of(scope: Scope) -> Environ:
         elif "_" not in name:  # X_Forwarded_Proto could otherwise pass for a proxy's header
             environ[f"HTTP_{key}"] = value
     return environ
-
-
-async def _send(response: HttpResponseBase, protocol: Protocol) -> None:
-    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
-    headers = [*response.items(), *cookies]
-    if not response.streaming:
-        protocol.write_bytes(response.status_code, headers, cast(HttpResponse, response).content)
-        return
-    writer = protocol.writer(response.status_code, headers)
-    try:
-        for chunk in cast(StreamingHttpResponse, response):
-            await _in_time(writer.write_bytes(chunk))
-    except OSError:
-        writer.abort()
-    finally:
-        response.close()

@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -45,8 +46,8 @@ def environment(data, **more):
     return {**os.environ, **site, **more}
 
 
-def conceptmatch(data, *arguments, status=0, **env):
-    command = [*CONCEPTMATCH, *map(str, arguments)]
+def conceptmatch(data, *arguments, status=0, program=CONCEPTMATCH, **env):
+    command = [*program, *map(str, arguments)]
     done = subprocess.run(command, env=environment(data, **env), capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stdout + done.stderr
@@ -91,6 +92,11 @@ def running(command, env, until, cwd=None):
                 reader.join()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def serving(data, port=0, **env):
     command = [*CONCEPTMATCH, "serve", "--port", str(port)]
     return running(command, environment(data, **env), "Serving")
@@ -105,3 +111,9 @@ def exported(data, slug="pilot"):
 def add_researcher(data, name="lead"):
     """Returns the password."""
     return re.search(r"Password: (\S+)", conceptmatch(data, "add_researcher", name))[1]
+
+
+def installed(program):
+    path = shutil.which(program)
+    assert path, f"{program} is not installed; see docs/development.md"
+    return path
