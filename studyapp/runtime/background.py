@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, ParamSpec, TypeVar
 
@@ -27,12 +27,14 @@ IDLE_SECONDS = 120  # after which the process ends, and gives its memory back
 MAX_WAITING = 4  # each holds one of the server's threads
 _places = threading.BoundedSemaphore(MAX_WAITING)
 _starting = threading.Lock()
+_executors: dict[bool, Any] = {}  # by whether it is the spare one
+_downloads: set[Connection] = set()  # those under way, each as slow as its reader
 
 
 def run_in_background(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     if not settings.WORK_IN_BACKGROUND:
         return function(*args, **kwargs)
-    with _job(partial(function, *args, **kwargs)) as job:
+    with _job(partial(function, *args, **kwargs), is_spare=bool(_downloads)) as job:
         return job.result()
 
 
@@ -46,15 +48,18 @@ def stream_from_background(make: Maker) -> tuple[int | None, Iterator[bytes]]:
 
 
 @contextmanager
-def _job(work: Callable[[], R]) -> Iterator[Future[R]]:
+def _job(work: Callable[[], R], is_spare: bool = False) -> Iterator[Future[R]]:
+    """In the usual process or in a spare one, which costs memory and so is started only at need."""
     if not _places.acquire(blocking=False):
         raise BusyError
     try:
         with _starting:
-            executor = _executor()
+            if is_spare not in _executors:
+                _executors[is_spare] = _new_executor()
+            executor = _executors[is_spare]
         yield executor.submit(_call, work)
     except BrokenProcessPool as error:
-        _executor.cache_clear()
+        _executors.pop(is_spare, None)
         raise StudyError("The work ended early, perhaps for lack of memory.") from error
     finally:
         _places.release()
@@ -68,14 +73,18 @@ def _messages(make: Maker) -> Iterator[Any]:
 
 def _received(make: Maker) -> Iterator[Any]:
     receiver, sender = Pipe(duplex=False)
-    with receiver, sender, _job(partial(_send, make, sender)) as job:
-        while not (job.done() or receiver.poll(POLL_SECONDS)):
-            pass
-        sender.close()  # the process has its own by now, so the pipe ends when that is closed
-        with suppress(EOFError, OSError):
-            while not job.done() or receiver.poll():
-                yield receiver.recv()
-        job.result()
+    _downloads.add(receiver)
+    try:
+        with receiver, sender, _job(partial(_send, make, sender)) as job:
+            while not (job.done() or receiver.poll(POLL_SECONDS)):
+                pass
+            sender.close()  # the process has its own by now, so the pipe ends when that is closed
+            with suppress(EOFError, OSError):
+                while not job.done() or receiver.poll():
+                    yield receiver.recv()
+            job.result()
+    finally:
+        _downloads.remove(receiver)
 
 
 def _send(make: Maker, sender: Connection) -> None:
@@ -84,8 +93,7 @@ def _send(make: Maker, sender: Connection) -> None:
             sender.send(message)
 
 
-@cache
-def _executor() -> Any:
+def _new_executor() -> Any:
     """Not loky's reusable executor, of which every thread would get its own."""
     threads = {"OPENBLAS_NUM_THREADS": "1"}
     return ProcessPoolExecutor(

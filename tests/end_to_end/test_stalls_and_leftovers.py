@@ -110,7 +110,7 @@ def test_a_server_stopped_during_a_download_leaves_no_file_or_process(
     assert not list(data.glob(".*"))
 
 
-def test_a_download_that_is_given_up_or_breaks_off_frees_the_process_and_never_looks_whole(
+def test_a_download_that_is_given_up_slow_or_broken_holds_up_nothing_and_never_looks_whole(
     data, large_study, server, password
 ):
     session = session_of(server.url, password)
@@ -128,6 +128,7 @@ def test_a_download_that_is_given_up_or_breaks_off_frees_the_process_and_never_l
     connection, response = begin_download()
     family = psutil.Process(server.process.pid).children(recursive=True)
     [apart] = [process for process in family if process.nice() > psutil.Process().nice()]
+    assert send(server.url, "/studies/dry/do/copy/", {}, session).status == 302
     apart.kill()
     with closing(connection), pytest.raises((http.client.IncompleteRead, ConnectionError)):
         response.read()
