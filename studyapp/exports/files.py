@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from studyapp.analysis.writing.text_files import Csv
@@ -14,6 +15,7 @@ from studyapp.runtime.disk_space import write_if_room
 from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.database import snapshot
 
+WRITERS = 3  # threads, so that compressing and writing go on beside formatting
 Files = dict[str, Iterable[bytes]]  # by path; the large ones are made as they are read
 
 
@@ -35,13 +37,19 @@ def export_study(study: Study, out: Path, names: Sequence[str] = ()) -> list[Pat
     with snapshot():
         files = _files(StudyTables(Study.objects.get(pk=study.pk)), names)
     with scratch_folder(out) as scratch:
-        for path, pieces in files.items():
-            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
-            write_if_room(scratch / path, pieces)
+        _write_all(files, scratch)
         for path in files:
             (out / path).parent.mkdir(parents=True, exist_ok=True)
             (scratch / path).replace(out / path)
     return [out / name for name in names]
+
+
+def _write_all(files: Files, folder: Path) -> None:
+    paths = [folder / path for path in files]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(WRITERS) as pool:
+        list(pool.map(write_if_room, paths, files.values()))
 
 
 def download(study: Study, name: str) -> Iterable[bytes]:
