@@ -5,6 +5,7 @@ No reply is released before that transaction is committed.
 
 import io
 import threading
+import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -14,7 +15,7 @@ from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import DatabaseError, close_old_connections, transaction
 from django.http import HttpResponseBase
 
-MOST_IN_A_GROUP = 32  # then other writers get their turn
+JOINING_SECONDS = 0.1  # then the group is committed, and other writers get their turn
 
 
 @dataclass
@@ -55,12 +56,13 @@ class GroupCommitter:
         """Those who arrive meanwhile join the group."""
         responses = []
         with transaction.atomic():
+            closes_at = time.monotonic() + JOINING_SECONDS
             for job in group:
                 responses.append(self._respond(job))
                 # On a full or failing disk, SQLite may have rolled back the others' work too.
                 if responses[-1].status_code >= 500 or transaction.get_rollback():
                     raise DatabaseError
-                if len(group) < MOST_IN_A_GROUP and not self._queue.empty():
+                if time.monotonic() < closes_at and not self._queue.empty():
                     group.append(self._queue.get())
         return responses
 
