@@ -154,6 +154,7 @@ def test_a_mistake_about_oneself_can_be_mended_but_a_saved_profile_stands(new_pl
     assert Participant.objects.get().is_expert is None
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_failed_write_is_not_acknowledged_and_leaves_the_question_open(new_player, monkeypatch):
     player = new_player().begin()
     with monkeypatch.context() as patch:

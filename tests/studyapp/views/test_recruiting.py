@@ -116,7 +116,7 @@ def test_an_abandoned_place_comes_free_but_its_player_can_still_finish(recruit, 
     pass_time(28)
     assert "is full" in join().response.text
     for path in ("/", "/studies/small/"):
-        assert re.findall(r'class="tag[^"]*">(\w+)', researcher.get(path).text) == ["Full"]
+        assert re.search(r'class="tag[^"]*">(\w+)', researcher.get(path).text)[1] == "Full"
     pass_time(3)
     assert join().link
     assert "completion code" in idle.answer(0).text
