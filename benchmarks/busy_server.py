@@ -59,7 +59,7 @@ async def waits(port: int, jobs: Jobs) -> None:
 
     async with asyncio.TaskGroup() as group:
         players = [group.create_task(keep_playing(number)) for number in range(STEADY_PLAYERS)]
-        for title, job in {"nothing": partial(time.sleep, STEPS * PAUSE), **jobs}.items():
+        for title, job in jobs.items():
             tally.seconds.clear()
             start = time.perf_counter()
             await asyncio.to_thread(job)
@@ -102,6 +102,7 @@ def researchers_jobs(port: int, folder: Path, options: argparse.Namespace) -> Jo
         "import_concepts": (loose,),
     }
     return {
+        "nothing": partial(time.sleep, STEPS * PAUSE),  # while the players arrive
         **{name: partial(conceptmatch, name, *rest) for name, rest in commands.items()},
         "a page's publishing": partial(researcher.send, "/studies/second/do/publish/", b""),
         "a page's full export": partial(researcher.send, "/results/large/export.zip"),

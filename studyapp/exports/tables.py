@@ -223,7 +223,7 @@ class StudyTables:
         return len(self.answers) > MANY_ANSWERS
 
     def _stored_answers(self) -> dict[str, CodedColumn]:
-        fields = {
+        fields: dict[str, str | Left] = {
             "player": "participant",
             "question": "question",
             "layout": "layout",

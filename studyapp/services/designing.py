@@ -78,7 +78,7 @@ def copy_study(original: Study, by: Account, as_rehearsal: bool) -> Study:
     copy.save()
     copy.members.set([by])
     copy.concept_sets.set(original.concept_sets.all())
-    columns = [field.column for field in Question._meta.fields if not field.primary_key]
+    columns = [field.attname for field in Question._meta.fields if not field.primary_key]
     _insert_questions(copy, original.questions.order_by("pk").values(*columns))
     log(copy, by, f"Copied the design and the questions of {original.slug}.")
     return copy
