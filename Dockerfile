@@ -1,11 +1,11 @@
 # The study server alone. It needs CONCEPTMATCH_URL and a volume; see docs/deployment.md.
 
-FROM python:3.11-bookworm AS build
+FROM python:3.15-bookworm AS build
 WORKDIR /opt/conceptmatch
 COPY . .
 RUN make server
 
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-bookworm
 RUN useradd --create-home --uid 1000 conceptmatch && install -d -o conceptmatch /data
 COPY --from=build /opt/conceptmatch/.venv-server /opt/conceptmatch/.venv-server
 COPY deploy/start-container.sh /usr/local/bin/

@@ -51,7 +51,7 @@ format: .venv/.dev
 	$(FORMAT_CSS) --replace $(STYLESHEETS)
 
 .venv/bin/pip .venv-server/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "conceptmatch needs Python 3.11 or later; try: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "conceptmatch needs Python 3.15 or later; try: make PYTHON=python3.15")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 
 .venv/.runtime: pyproject.toml | $(BIN)/pip

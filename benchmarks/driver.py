@@ -56,7 +56,7 @@ class Browser:
         self._port = port
         self.cookies: dict[str, str] = {}
 
-    async def __aenter__(self) -> "Browser":
+    async def __aenter__(self) -> Browser:
         self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port)
         return self
 

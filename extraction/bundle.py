@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -27,7 +27,6 @@ MAX_BUNDLE_BYTES = 2**30
 UNSTATED = "unstated"  # the model and layer of concepts from plain folders
 SLUG_PATTERN = r"^[a-z][a-z0-9-]{0,39}\Z"
 
-T = TypeVar("T")
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+\Z")]
 Slug = Annotated[str, Meta(pattern=SLUG_PATTERN)]
 FileName = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"^[^\x00]+\Z")]
@@ -246,7 +245,7 @@ def plain_reason(error: Exception) -> str:
     return str(error).replace(f"matching regex {SLUG_PATTERN!r}", rule)
 
 
-def _decode(files: Mapping[str, bytes], name: str, kind: type[T]) -> T:
+def _decode[T](files: Mapping[str, bytes], name: str, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(files.get(name, b"{}"), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

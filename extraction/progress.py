@@ -2,15 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 Warn = Callable[[str], None]
 
 
-def track(items: Iterable[T], label: str, total: int, unit: str = "photo") -> Iterable[T]:
+def track[T](items: Iterable[T], label: str, total: int, unit: str = "photo") -> Iterable[T]:
     """Show a bar once the work proves to be long; a log file gets fewer updates."""
     interval = 0.2 if sys.stderr.isatty() else 5.0
     return tqdm(items, f"  {label}", total, leave=False, unit=unit, delay=0.5, mininterval=interval)

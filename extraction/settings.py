@@ -1,7 +1,5 @@
 """What a run can be told, whatever its method. Imports nothing heavy, so `--help` is instant."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path

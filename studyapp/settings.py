@@ -42,7 +42,7 @@ ASSET_DIR = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 DEBUG = False
 try:
     SECRET_KEY = SECRET_FILE.read_text().strip()
-except (FileNotFoundError, NotADirectoryError):
+except FileNotFoundError, NotADirectoryError:
     SECRET_KEY = secrets.token_urlsafe(50)  # until `init` has stored one
 except OSError as error:
     raise ImproperlyConfigured(f"{error}. Run this as the user who owns {DATA_DIR}.") from error

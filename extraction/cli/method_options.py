@@ -4,14 +4,13 @@ from argparse import SUPPRESS, ArgumentError, ArgumentParser, BooleanOptionalAct
 from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from extraction.cli.shared_options import absolute_path
 from extraction.errors import ExtractionError
 from extraction.methods.interface import Method, Option
 from extraction.methods.registry import built_in_methods, method_named
 
-T = TypeVar("T")
 SCALARS = (int, float, str)
 
 
@@ -65,7 +64,7 @@ def kinds_of(sources: Sequence[str]) -> dict[str, type[Method]]:
     return kinds
 
 
-def _build(method: str, kind: type[T], arguments: Namespace) -> T:
+def _build[T](method: str, kind: type[T], arguments: Namespace) -> T:
     """A setting whose option was not given keeps its default."""
     values = {}
     for setting in _settings(method, kind):

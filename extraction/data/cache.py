@@ -33,7 +33,7 @@ def digest(*parts: object) -> str:
 class Cache:
     folder: Path
 
-    def section(self, name: str, *depends_on: object) -> "Cache":
+    def section(self, name: str, *depends_on: object) -> Cache:
         return Cache(self.folder / f"{name}-{digest(REVISION, depends_on)[:16]}")
 
     def get(self, key: str) -> Arrays | None:

@@ -81,11 +81,11 @@ class Example:
     source: Photo | bytes = field(compare=False, repr=False)
 
     @classmethod
-    def from_photo(cls, photo: Photo) -> "Example":
+    def from_photo(cls, photo: Photo) -> Example:
         return cls(f"whole-{photo.view_key}", photo)
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Example":
+    def from_bytes(cls, content: bytes) -> Example:
         return cls(f"whole-{hashlib.sha256(content).hexdigest()}", content)
 
     def image(self, at_least: int) -> Image.Image:

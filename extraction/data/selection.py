@@ -105,7 +105,7 @@ def _examine(path: Path, sizes: Cache) -> Photo | str:
             sizes.put(checksum, entry)
     except UnidentifiedImageError:
         return "not an image in a known format"
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         return f"oversized: over the limit of {MAX_PIXELS // 10**6} megapixels"
     except ExtractionError:  # the cache's fault, not the photo's
         raise

@@ -1,7 +1,5 @@
 """What every dictionary does. Imports nothing heavy, so that a method's file can define its own."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar

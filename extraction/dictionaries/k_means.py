@@ -5,6 +5,8 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
+lazy from sklearn.cluster import KMeans  # which would add a second to every start
+lazy from sklearn.exceptions import ConvergenceWarning
 
 from extraction.dictionaries.cosines import Vectors
 
@@ -13,10 +15,6 @@ STARTS = 3
 
 def k_means(vectors: Vectors, count: int, seed: int) -> tuple[NDArray[np.intp], Vectors]:
     """Each row's cluster, and the centres. On one thread, whose sums keep their order."""
-    # Imported here because scikit-learn adds a second to the start of every other run.
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct rows
         fitted = KMeans(count, n_init=STARTS, random_state=seed).fit(vectors)

@@ -4,7 +4,6 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -25,8 +24,7 @@ from extraction.models.network import IMAGENET, Preprocessing
 from extraction.progress import track
 from extraction.settings import Hardware
 
-P = TypeVar("P", bound=Picture)
-Compute = Callable[[Sequence[P]], Iterable[Arrays]]  # one result a picture, in order
+type Compute[P: Picture] = Callable[[Sequence[P]], Iterable[Arrays]]  # one each, in order
 
 ACTIVATION_BATCH = 128
 ACTIVATION_BYTES = 2**28  # in memory at a time
@@ -65,7 +63,7 @@ class Engine:
         self.shared = self  # whose cached results every method may use
         self._code: str | None = None
 
-    def for_code(self, checksum: str | None) -> "Engine":
+    def for_code(self, checksum: str | None) -> Engine:
         """The same engine, whose `per_photo` and `cached` keep results apart for this code."""
         engine = copy.copy(self)
         engine._code = checksum
@@ -110,7 +108,7 @@ class Engine:
             for batch in batched(entries, ACTIVATION_BATCH):
                 yield self._from_entries(batch)
 
-    def per_photo(
+    def per_photo[P: Picture](
         self,
         stage: str,
         settings: object,
@@ -125,7 +123,7 @@ class Engine:
         """
         return self.cached(stage, settings, photos, partial(self._in_groups, compute, group_size))
 
-    def cached(
+    def cached[P: Picture](
         self, stage: str, settings: object, photos: Sequence[P], compute: Compute[P]
     ) -> list[Arrays]:
         """As `per_photo`, but `compute` is called here, once, with all the missing photos."""
@@ -156,7 +154,7 @@ class Engine:
             settings if self._code is None else (settings, self._code),
         )
 
-    def _in_groups(
+    def _in_groups[P: Picture](
         self, compute: Compute[P], size: int | None, photos: Sequence[P]
     ) -> Iterator[Arrays]:
         groups = batched(photos, size or self.trunk.batch_size)

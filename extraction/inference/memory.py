@@ -4,13 +4,11 @@ import ctypes
 import platform
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
 from extraction.errors import ExtractionError
 
-R = TypeVar("R")
 # CUDA's own allocations fail as an AcceleratorError, and cuBLAS, cuDNN and MPS as RuntimeErrors.
 OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC(ATION)?_FAILED", re.IGNORECASE)
 
@@ -37,7 +35,7 @@ class Batches:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def map(self, function: Callable[[slice], R], count: int) -> list[R]:
+    def map[R](self, function: Callable[[slice], R], count: int) -> list[R]:
         """`function` of consecutive slices of `count` items. The last may reach past them."""
         results = []
         done = 0

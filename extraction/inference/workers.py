@@ -9,20 +9,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
 
 from extraction.inference.memory import keep_freed_memory
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 _this_thread = threading.local()
 
 
-def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def batched[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -31,18 +27,18 @@ class Workers:
         self._device = device
         self._blas = ThreadpoolController().select(user_api="blas")
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """`function` of each item, in order. It may use the device."""
         if self._device.type == "cpu":
             return self.on_host(function, items)
         return map(function, items)
 
-    def on_one_thread(self, function: Callable[[], R]) -> R:
+    def on_one_thread[R](self, function: Callable[[], R]) -> R:
         """For work on the host whose sums must not depend on the number of cores."""
         [result] = self.on_host(lambda work: work(), [function])
         return result
 
-    def on_host(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def on_host[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """The same, for a `function` that leaves any GPU alone."""
         if getattr(_this_thread, "is_worker", False):
             yield from map(function, items)

@@ -1,19 +1,22 @@
 """ACE (Ghorbani et al., 2019), as its authors' code runs it: k-means on a photo's superpixels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from PIL import Image
+lazy from skimage.segmentation import slic
 
 from extraction.dictionaries.cosines import Vectors, coherence
 from extraction.errors import ExtractionError
 from extraction.methods.fit_result import FitResult, FittedConcept, best_first
 from extraction.methods.interface import FitInput, Method, setting
 from extraction.settings import require_range
+lazy from extraction.attribution.visual_tcav import mean_vector
+lazy from extraction.data.pictures import on_grey
+lazy from extraction.dictionaries.k_means import k_means
 
 if TYPE_CHECKING:
     from extraction.data.cache import Arrays
@@ -41,9 +44,6 @@ class Ace(Method):
         require_range("ACE's number of clusters", self.clusters, 2, 100)
 
     def fit(self, data: FitInput) -> FitResult:
-        from extraction.attribution.visual_tcav import mean_vector
-        from extraction.dictionaries.k_means import k_means
-
         entries = self._embed_segments(data)
         vectors, boxes, masks = (
             np.concatenate([entry[key] for entry in entries])
@@ -109,8 +109,6 @@ class Ace(Method):
 
 def distinct_segments(view: View) -> Mask:
     """SLIC's segments at each resolution, less the tiny and the repeated: (segments, h, w)."""
-    from skimage.segmentation import slic
-
     masks = np.zeros((0, *view.shape[:2]), bool)
     for count in RESOLUTIONS:
         labels = slic(view, count, COMPACTNESS, sigma=SIGMA, start_label=0)
@@ -140,9 +138,5 @@ def _box_round(mask: Mask) -> tuple[int, int, int, int]:
 
 def _alone_on_grey(view: View, mask: Mask) -> View:
     """Stretched to the size of the view."""
-    from PIL import Image
-
-    from extraction.data.pictures import on_grey
-
     patch = on_grey(Image.fromarray(view), Image.fromarray(mask)).crop(_box_round(mask))
     return np.array(patch.resize(view.shape[:2], Image.Resampling.BICUBIC))

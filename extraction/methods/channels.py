@@ -9,6 +9,7 @@ from extraction.methods.fit_result import FitResult
 from extraction.methods.interface import FitInput, Method, setting
 from extraction.settings import require_range
 from extraction.shared.measures import SOBOL
+lazy from extraction.methods.steps.strongest_channels import channel_crops, strongest_channels
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,9 @@ class Channels(Method):
         require_range("The number of channels", self.count, 1, 100)
 
     def fit_directions(self, data: FitInput) -> Vectors:
-        from extraction.methods.steps.strongest_channels import strongest_channels
-
         return strongest_channels(data, self.count)
 
     def fit(self, data: FitInput) -> FitResult:
-        from extraction.methods.steps.strongest_channels import channel_crops
-
         directions = self.fit_directions(data)
         crops = channel_crops(data, directions, self.patches)
         concepts = []

@@ -1,7 +1,5 @@
 """CRAFT (Fel et al., 2023), as its authors' package fits it: NMF on a grid of square crops."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import gcd

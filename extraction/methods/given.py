@@ -1,7 +1,5 @@
 """Directions that the user already has, such as a sparse autoencoder's, shown as Peaks shows."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from dataclasses import dataclass, replace
@@ -16,6 +14,7 @@ from extraction.methods.fit_result import FitResult, best_first
 from extraction.methods.interface import FitInput, Method, setting
 from extraction.settings import require_range
 from extraction.shared.measures import SOBOL
+lazy from extraction.models.checkpoints import read_weight_sets
 
 POSITIONS = 6000  # on which the most used directions are found
 MAX_FILE_BYTES = 4 * 2**30
@@ -102,8 +101,6 @@ def read_directions(path: Path, channels: int) -> Vectors:
 
 
 def _arrays_in(path: Path) -> Matrices:
-    from extraction.models.checkpoints import read_weight_sets
-
     if path.suffix.lower() not in (".npy", ".npz"):
         return {
             f"{key}/{name}".strip("/"): tensor.detach().float().numpy()

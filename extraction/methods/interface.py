@@ -1,14 +1,17 @@
 """What a method is, and what it is given. Imports nothing heavy, so that `--help` is instant."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 from extraction.settings import require_range
 from extraction.shared.measures import VISUAL_TCAV
+lazy from extraction.dictionaries.nmf import Nmf
+lazy from extraction.dictionaries.semi_nmf import SemiNmf
+lazy from extraction.methods.steps.factorizing import factorize_rows
+lazy from extraction.methods.steps.positions import sample_positions
+lazy from extraction.methods.steps.second_look import show_at_peaks
 
 if TYPE_CHECKING:
     from extraction.data.pictures import Photo, Picture
@@ -17,8 +20,6 @@ if TYPE_CHECKING:
     from extraction.inference.engine import Engine
     from extraction.methods.fit_result import FitResult
     from extraction.models.cut import Cut
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Option:
     metavar: str | tuple[str, ...] | None = None
 
 
-def setting(
+def setting[T](
     default: T, help: str, flag: str | None = None, metavar: str | tuple[str, ...] | None = None
 ) -> T:
     """A field of a method, with the help text of its option."""
@@ -39,9 +40,6 @@ def setting(
 
 def default_dictionary(cut: Cut) -> type[Dictionary]:
     """Both encode by non-negative least squares."""
-    from extraction.dictionaries.nmf import Nmf
-    from extraction.dictionaries.semi_nmf import SemiNmf
-
     return SemiNmf if cut.is_signed else Nmf
 
 
@@ -97,18 +95,12 @@ class FitInput:
 
     def positions(self, count: int) -> Vectors:
         """A seeded sample of the photos' grid positions, equally from each: about (count, d)."""
-        from extraction.methods.steps.positions import sample_positions
-
         return sample_positions(self.engine, self.photos, count, self.seed)
 
     def factorize(self, vectors: Vectors, ranks: Sequence[int]) -> list[Factors]:
         """NMF of the rows, or on a signed layer semi-NMF, at each of the rising `ranks`."""
-        from extraction.methods.steps.factorizing import factorize_rows
-
         return factorize_rows(self.engine, vectors, ranks, self.seed)
 
     def show_at_peaks(self, directions: Vectors, kind: type[Dictionary], patches: int) -> FitResult:
         """A concept for each direction, (r, d), with the patches that Peaks would choose for it."""
-        from extraction.methods.steps.second_look import show_at_peaks
-
         return show_at_peaks(self, directions, kind, patches)

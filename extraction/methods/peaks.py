@@ -7,6 +7,9 @@ from extraction.methods.fit_result import FitResult
 from extraction.methods.interface import FitInput, Method, setting
 from extraction.settings import require_range
 from extraction.shared.measures import SOBOL
+lazy from extraction.dictionaries.refitting import refit
+lazy from extraction.methods.steps.peak_crops import maps_of, peak_crops
+lazy from extraction.methods.steps.second_look import CROPS_PER_PATCH, SecondLook
 
 POSITIONS = 6000
 
@@ -27,10 +30,6 @@ class Peaks(Method):
         require_range("The crop size", self.crop, 8, 224)
 
     def fit(self, data: FitInput) -> FitResult:
-        from extraction.dictionaries.refitting import refit
-        from extraction.methods.steps.peak_crops import maps_of, peak_crops
-        from extraction.methods.steps.second_look import CROPS_PER_PATCH, SecondLook
-
         engine, kind = data.engine, self.dictionary(data.engine.cut)
         positions = data.positions(POSITIONS)
         [factors] = data.factorize(positions, [self.concepts + self.spare])

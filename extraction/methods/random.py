@@ -7,6 +7,9 @@ import numpy as np
 from extraction.methods.fit_result import FitResult
 from extraction.methods.interface import FitInput, Method, setting
 from extraction.settings import require_range
+lazy from extraction.attribution.visual_tcav import mean_vector
+lazy from extraction.dictionaries.control import random_directions
+lazy from extraction.methods.steps.strongest_channels import channel_crops, strongest_channels
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,6 @@ class Random(Method):
         require_range("The number of concepts", self.concepts, 1, 100)
 
     def fit(self, data: FitInput) -> FitResult:
-        from extraction.attribution.visual_tcav import mean_vector
-        from extraction.dictionaries.control import random_directions
-        from extraction.methods.steps.strongest_channels import channel_crops, strongest_channels
-
         channels = strongest_channels(data, self.concepts)
         crops = channel_crops(data, channels, self.patches)
         shuffled = np.random.default_rng(data.seed).permutation(len(crops.boxes))

@@ -27,7 +27,7 @@ def built_in_methods() -> dict[str, type[Method]]:
     by_name: dict[str, type[Method]] = {}
     for entry in pkgutil.iter_modules(methods.__path__, f"{methods.__name__}."):
         module = importlib.import_module(entry.name)
-        for _, kind in inspect.getmembers(module, inspect.isclass):
+        for kind in filter(inspect.isclass, vars(module).values()):  # leaves lazy imports alone
             if issubclass(kind, Method) and "name" in vars(kind):
                 _check(kind)
                 first = by_name.setdefault(kind.name, kind)

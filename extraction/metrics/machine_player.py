@@ -100,7 +100,7 @@ def _stored_embeddings(bundle: Bundle) -> dict[str, Vectors]:
     """Those that are still unit vectors of the embedder's width."""
     try:
         stored = safetensors.numpy.load(bundle.files[EMBEDDINGS])
-    except (SafetensorError, KeyError):
+    except SafetensorError, KeyError:
         return {}
     return {
         checksum: vector

@@ -15,11 +15,11 @@ class Activations:
     tokens: Tensor  # (n, t, d): class tokens and the like, of which a CNN has none
 
     @classmethod
-    def without_tokens(cls, grid: Tensor) -> "Activations":
+    def without_tokens(cls, grid: Tensor) -> Activations:
         return cls(grid, grid.new_empty(len(grid), 0, grid.shape[1]))
 
     @classmethod
-    def concatenate(cls, batches: Iterable["Activations"]) -> "Activations":
+    def concatenate(cls, batches: Iterable[Activations]) -> Activations:
         batches = list(batches)
         grid = torch.cat([batch.grid for batch in batches])
         return cls(grid, torch.cat([batch.tokens for batch in batches]))
@@ -27,21 +27,21 @@ class Activations:
     def __len__(self) -> int:
         return len(self.grid)
 
-    def __getitem__(self, images: slice) -> "Activations":
+    def __getitem__(self, images: slice) -> Activations:
         return Activations(self.grid[images], self.tokens[images])
 
-    def split(self, size: int) -> list["Activations"]:
+    def split(self, size: int) -> list[Activations]:
         pairs = zip(self.grid.split(size), self.tokens.split(size), strict=True)
         return [Activations(grid, tokens) for grid, tokens in pairs]
 
-    def to(self, target: torch.device | torch.dtype) -> "Activations":
+    def to(self, target: torch.device | torch.dtype) -> Activations:
         return Activations(self.grid.to(target), self.tokens.to(target))
 
-    def with_grid(self, grid: Tensor) -> "Activations":
+    def with_grid(self, grid: Tensor) -> Activations:
         """Another grid beside these tokens. One image's tokens serve any number of grids."""
         return Activations(grid, self.tokens.expand(len(grid), -1, -1))
 
-    def blank(self) -> "Activations":
+    def blank(self) -> Activations:
         """With a grid of zeros, for f(0). Without tokens, one such grid stands for every image."""
         if self.tokens.numel():
             return self.with_grid(torch.zeros_like(self.grid))

@@ -1,7 +1,5 @@
 """What the colour-only player sees of a patch."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The size of a question of the matching game, and how a machine answers one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 

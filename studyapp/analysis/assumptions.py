@@ -86,7 +86,7 @@ class Assumptions:
     spread_df: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def from_figures(cls, figures: Mapping[str, float | None]) -> "Assumptions":
+    def from_figures(cls, figures: Mapping[str, float | None]) -> Assumptions:
         """From figures named as in DEFAULTS and, optionally, DF_NAMES."""
         given = DEFAULTS | {name: value for name, value in figures.items() if value is not None}
         return cls(

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import exp, lgamma, sqrt
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ LEVEL = 0.05  # of every test; intervals are at 95%
 ROUNDING = 1e-9  # scores that differ by less are equal; else a tiny spread would give a huge t
 TOO_FEW = "it needs two players on each side"
 NO_VARIANCE = "the scores do not vary"
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Comparison:
     p_holm: float | None = None
     note: str | None = None
 
-    def reversed(self) -> "Comparison":
+    def reversed(self) -> Comparison:
         """Second minus first."""
 
         def negated(value: float | None) -> float | None:
@@ -164,7 +162,7 @@ def _hedges_g(difference: float, a: Summary, b: Summary) -> float:
     return correction * difference / pooled_sd
 
 
-def with_holm(family: Mapping[Key, Comparison]) -> dict[Key, Comparison]:
+def with_holm[Key](family: Mapping[Key, Comparison]) -> dict[Key, Comparison]:
     """A comparison that cannot be tested still counts towards the size of the family."""
     if len(family) < 2:
         return dict(family)

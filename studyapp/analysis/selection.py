@@ -24,7 +24,9 @@ def exclusion_reasons(answers: pd.DataFrame, methods: int, context: Context) -> 
         players["finished"] &= is_long_enough
     players["failed_checks"] = games["failed_checks"].any() if "failed_checks" in answers else False
     is_low = pd.Series(
-        map(context.scoring.is_below_chance, games["score"].sum(), lengths), lengths.index, bool
+        map(context.scoring.is_below_chance, games["score"].sum(), lengths, strict=True),
+        lengths.index,
+        bool,
     )
     players["below_chance"] = is_low & context.excludes_below_chance
     players["ineligible"] = [context.ineligible.get(player, "") for player in players.index]

@@ -33,8 +33,8 @@ class Side:
     """What one method's answers add to any comparison."""
 
     player_means: pd.Series
-    by_cluster: "ClusterVariance | None"  # None where the table names no concepts or questions
-    by_class: "ClassMeans | None"
+    by_cluster: ClusterVariance | None  # None where the table names no concepts or questions
+    by_class: ClassMeans | None
 
 
 @dataclass(frozen=True)

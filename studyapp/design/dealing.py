@@ -107,7 +107,7 @@ def least_exposed_start(rules: Rules, player: int, games_from: Mapping[int, int]
 
 def _sums_of_runs(values: list[int], run: int) -> list[int]:
     running = list(accumulate(values, initial=0))
-    return list(map(sub, running[run:], running))
+    return list(map(sub, running[run:], running, strict=False))
 
 
 def deal(rules: Rules, player: int, rng: Random, start: int | None = None) -> list[DealtQuestion]:

@@ -17,7 +17,7 @@ class SimulatedPlayer:
     skill: float  # the chance of knowing an answer
 
     @classmethod
-    def draw(cls, rng: Random) -> "SimulatedPlayer":
+    def draw(cls, rng: Random) -> SimulatedPlayer:
         skill = 0.0 if rng.random() < SHARE_OF_GUESSERS else rng.betavariate(*SKILL_SHAPE)
         return cls(is_expert=rng.random() < 0.5, skill=skill)
 

@@ -15,6 +15,10 @@ from studyapp.runtime.disk_space import write_if_room
 from studyapp.runtime.scratch import scratch_folder
 from studyapp.services.database import snapshot
 
+# SciPy and Matplotlib take longer to load than the answers to write.
+lazy from studyapp.exports.documents import documents_of
+lazy from studyapp.exports.package import package_of
+
 WRITERS = 3  # threads, so that compressing and writing go on beside formatting
 Files = dict[str, Iterable[bytes]]  # by path; the large ones are made as they are read
 
@@ -72,12 +76,7 @@ def _files(data: StudyTables, names: Sequence[str]) -> Files:
     if "participants.csv" in names:
         files["participants.csv"] = Csv(data.participants)
     if PACKAGE in names:
-        from studyapp.exports.package import package_of  # only now, since it loads NumPy
-
         files[PACKAGE] = package_of(data)
     if rest := [name for name in names if name not in files]:
-        # Only now, since SciPy and Matplotlib take longer to load than the answers to write.
-        from studyapp.exports.documents import documents_of
-
         files |= documents_of(data, rest)
     return files

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -28,7 +28,6 @@ MAX_FILE_BYTES = 256 * 2**20
 MAX_JSON_BYTES = 64 * 2**20
 MAX_TILE_BYTES = 2**18
 
-T = TypeVar("T")
 TileName = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 
 
@@ -178,7 +177,7 @@ def _read(root: Path, name: str, most_bytes: int) -> bytes:
     return path.read_bytes()
 
 
-def _decode(root: Path, name: str, kind: type[T]) -> T:
+def _decode[T](root: Path, name: str, kind: type[T]) -> T:
     content = _read(root, name, MAX_JSON_BYTES)
     if rb"\u0000" in content.replace(b"\\\\", b""):  # which PostgreSQL cannot store
         raise StudyError(f"{name} holds a null character")

@@ -1,7 +1,7 @@
 """Limits on a request's size, checked before its body is read."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -9,11 +9,10 @@ from django.utils.deprecation import MiddlewareMixin
 
 from studyapp.middleware import error_pages
 
-View = TypeVar("View", bound=Callable[..., Any])
 SIGNED_IN_BYTES = 2**20
 
 
-def takes_uploads(max_bytes: int) -> Callable[[View], View]:
+def takes_uploads[View: Callable[..., Any]](max_bytes: int) -> Callable[[View], View]:
     def mark(view: View) -> View:
         vars(view)["max_bytes"] = max_bytes
         return view

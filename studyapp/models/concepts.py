@@ -14,7 +14,7 @@ EXPLAINERS = (WEIGHT, SOBOL, VISUAL_TCAV)
 class Library(models.Manager["ConceptSet"]):
     """The sets that new studies can be drawn from."""
 
-    def get_queryset(self) -> models.QuerySet["ConceptSet"]:
+    def get_queryset(self) -> models.QuerySet[ConceptSet]:
         return super().get_queryset().filter(is_excerpt=False)
 
 

@@ -267,7 +267,7 @@ class Study(models.Model):
         return f"{self.pk}.{self.revision}"
 
     @property
-    def players(self) -> "QuerySet[Participant]":
+    def players(self) -> QuerySet[Participant]:
         """Without test games, which count nowhere."""
         return self.participants.filter(number__isnull=False)
 

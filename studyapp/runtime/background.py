@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import django
 from django.conf import settings
@@ -19,8 +19,6 @@ from loky import ProcessPoolExecutor
 from studyapp.errors import BusyError, StudyError
 from studyapp.runtime.orphans import end_with_parent
 
-P = ParamSpec("P")
-R = TypeVar("R")
 Maker = Callable[[], Iterable[bytes]]
 POLL_SECONDS = 0.05
 IDLE_SECONDS = 120  # after which the process ends, and gives its memory back
@@ -31,7 +29,7 @@ _executors: dict[bool, Any] = {}  # by whether it is the spare one
 _downloads: set[Connection] = set()  # those under way, each as slow as its reader
 
 
-def run_in_background(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+def run_in_background[**P, R](function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     if not settings.WORK_IN_BACKGROUND:
         return function(*args, **kwargs)
     with _job(partial(function, *args, **kwargs), is_spare=bool(_downloads)) as job:
@@ -48,7 +46,7 @@ def stream_from_background(make: Maker) -> tuple[int | None, Iterator[bytes]]:
 
 
 @contextmanager
-def _job(work: Callable[[], R], is_spare: bool = False) -> Iterator[Future[R]]:
+def _job[R](work: Callable[[], R], is_spare: bool = False) -> Iterator[Future[R]]:
     """In the usual process or in a spare one, which costs memory and so is started only at need."""
     if not _places.acquire(blocking=False):
         raise BusyError
@@ -109,6 +107,6 @@ def _start(parent_id: int) -> None:
     django.setup()
 
 
-def _call(work: Callable[[], R]) -> R:
+def _call[R](work: Callable[[], R]) -> R:
     close_old_connections()
     return work()

@@ -15,6 +15,9 @@ from studyapp.services.library import concepts_by_label
 from studyapp.services.questions import colours_of, embeddings_of, stored_questions
 from studyapp.tiles import inspect_tile
 
+# The process that serves players must not load SciPy.
+lazy from studyapp.analysis.presentation.planner import what_a_design_can_find
+
 
 def audit_study(study: Study) -> Audit:
     concepts = concepts_by_label(study.concept_sets.all())
@@ -80,9 +83,6 @@ def _pilot_scores(
 
 
 def _power_of(study: Study, pool: dict[str, list[DrawnQuestion]]) -> str:
-    # Here, since the process that serves players must not load SciPy.
-    from studyapp.analysis.presentation.planner import what_a_design_can_find
-
     classes = {question.topic.class_name for questions in pool.values() for question in questions}
     concept_counts = [
         len({question.concept for question in questions}) for questions in pool.values()

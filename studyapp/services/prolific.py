@@ -40,7 +40,7 @@ def is_signed_for(token: str, link: str, id_parameter: str, recruiter_id: str) -
             leeway=CLOCK_DRIFT,
             options={"require": ["exp", "aud"], "verify_aud": False},  # it holds a query too
         )
-    except (jwt.PyJWTError, ValueError, OSError):
+    except jwt.PyJWTError, ValueError, OSError:
         return False
     audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
     is_for_this_link = any(_names_link(audience, link) for audience in audiences)

@@ -1,7 +1,5 @@
 """What a task says. Nothing else knows what its questions show, ask or earn."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from random import Random

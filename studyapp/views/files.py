@@ -30,7 +30,7 @@ def make_download(
 
 
 @contextmanager
-def on_disk(uploads: Sequence["UploadedFile[bytes]"]) -> Iterator[dict[Path, str]]:
+def on_disk(uploads: Sequence[UploadedFile[bytes]]) -> Iterator[dict[Path, str]]:
     """Each upload's path, with its name."""
     with scratch_folder() as folder:
         names = {}

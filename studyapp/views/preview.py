@@ -41,7 +41,7 @@ class Preview:
         end = Preview(self.study, self.turn, FIRST_STEP + self.study.rules.steps)
         return {"preview_end": end.url}
 
-    def onward(self, score: float = 0) -> "Preview":
+    def onward(self, score: float = 0) -> Preview:
         return replace(self, place=self.place + 1, hundredths=self.hundredths + round(100 * score))
 
     def steps_left(self) -> list[Step]:

@@ -6,6 +6,7 @@ from extraction.dictionaries.cosines import Vectors
 from extraction.methods.fit_result import FitResult
 from extraction.methods.interface import FitInput, Method, Thresholds, setting
 from extraction.settings import require_range
+lazy from extraction.methods.abc.concepts import find_concepts, fit_best_rank
 
 SPAN = ("MIN", "MAX")
 
@@ -60,14 +61,10 @@ class Abc(Method):
         require_range("The merging threshold", self.merge_above, -1, 1)
 
     def fit(self, data: FitInput) -> FitResult:
-        from extraction.methods.abc.concepts import find_concepts
-
         return find_concepts(self, data)
 
     def fit_directions(self, data: FitInput) -> Vectors | None:
         """Dropping and merging leave the directions as they are, so they are skipped."""
-        from extraction.methods.abc.concepts import fit_best_rank
-
         unrefined, _ = fit_best_rank(self, data)
         return unrefined.directions
 

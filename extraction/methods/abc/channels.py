@@ -1,13 +1,13 @@
 """Condensing a photo's feature maps into a few cluster maps."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+lazy from sklearn.decomposition import PCA  # which would add a second to every start
+lazy from sklearn.manifold import TSNE
 
 from extraction.methods.abc.ward import BLOCK, Floats, Indices, ward_cuts
 from extraction.onednn import product
@@ -100,10 +100,6 @@ def _distance_sums(squared: Tensor, membership: Tensor) -> Floats:
 
 
 def _tsne(points: Floats) -> Floats:
-    # Imported here because scikit-learn adds a second to the start of every other run.
-    from sklearn.decomposition import PCA
-    from sklearn.manifold import TSNE
-
     if len(points) < 3:
         return points
     reduced = PCA(min(50, *points.shape), svd_solver="full").fit_transform(points)

@@ -1,7 +1,5 @@
 """From patch vectors to ABC's concepts: the best rank, then dropping and merging."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

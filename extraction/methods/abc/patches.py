@@ -1,7 +1,5 @@
 """The per-photo work of ABC: each photo's boxes and their vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """From a cluster map to the box of its best segment."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

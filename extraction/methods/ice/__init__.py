@@ -6,6 +6,7 @@ from extraction.methods.fit_result import FitResult
 from extraction.methods.interface import FitInput, Method, setting
 from extraction.settings import require_range
 from extraction.shared.measures import WEIGHT
+lazy from extraction.methods.ice.concepts import find_concepts
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,4 @@ class Ice(Method):
         require_range("ICE's threshold", self.threshold, 0, 0.99)
 
     def fit(self, data: FitInput) -> FitResult:
-        from extraction.methods.ice.concepts import find_concepts
-
         return find_concepts(self, data)

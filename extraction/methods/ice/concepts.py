@@ -1,7 +1,5 @@
 """ICE's fit: directions, their weights, and the highlighted region of each one's best photos."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

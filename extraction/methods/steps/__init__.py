@@ -1,1 +1,1 @@
-"""Steps that several methods share. They load torch, so a method imports them when it fits."""
+"""Steps that several methods share. They load torch, so a method imports them lazily."""

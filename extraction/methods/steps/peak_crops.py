@@ -37,7 +37,7 @@ class Crops:
     def of(self, direction: int) -> NDArray[np.intp]:
         return np.flatnonzero(self.directions == direction)
 
-    def where_still_firing(self, directions: Sequence[int], maps: Tensor, side: int) -> "Crops":
+    def where_still_firing(self, directions: Sequence[int], maps: Tensor, side: int) -> Crops:
         """The crops of these directions, numbered anew, in which their new `maps` fire.
 
         A map fires where it reaches half its peak in that photo.

@@ -17,7 +17,7 @@ class BundleSummary:
     run: RecordedRun
 
     @classmethod
-    def of(cls, stored: StoredBundle) -> "BundleSummary":
+    def of(cls, stored: StoredBundle) -> BundleSummary:
         manifest = stored.manifest
         return cls(manifest.model, manifest.layer, manifest.class_name, stored.run)
 

@@ -65,7 +65,7 @@ class StoredBundle:
             return msgspec.convert(
                 self.run.parameters, kind, dec_hook=lambda path, text: path(text)
             )
-        except (msgspec.ValidationError, ExtractionError):  # another tool's, under the same name
+        except msgspec.ValidationError, ExtractionError:  # another tool's, under the same name
             return None
 
     @property

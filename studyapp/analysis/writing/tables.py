@@ -44,7 +44,7 @@ class Table:
     blocks: Sequence[Block]
 
     @classmethod
-    def of_rows(cls, columns: Iterable[str], rows: Iterable[Cells]) -> "Table":
+    def of_rows(cls, columns: Iterable[str], rows: Iterable[Cells]) -> Table:
         values = list(rows)
         return cls([Block(list(columns), values, range(len(values)))])
 
@@ -61,7 +61,7 @@ class Table:
         place = block.columns.index(name)
         return block.codes, [cells[place] for cells in block.values]
 
-    def without(self, columns: Collection[str]) -> "Table":
+    def without(self, columns: Collection[str]) -> Table:
         blocks = []
         for block in self.blocks:
             is_kept = [column not in columns for column in block.columns]

@@ -9,6 +9,7 @@ from studyapp.analysis.presentation.terminal import as_text
 from studyapp.analysis.report import Report
 from studyapp.errors import StudyError
 from studyapp.management.reports import ReportCommand
+lazy from studyapp.exports import documents
 
 
 class Command(ReportCommand):
@@ -41,8 +42,6 @@ class Command(ReportCommand):
 
 
 def _write_files(report: Report, out: Path) -> None:
-    from studyapp.exports import documents  # only now, since Matplotlib is slow to load
-
     if taken := [name for name in documents.OF_A_REPORT if (out / name).exists()]:
         raise StudyError(f"{out / taken[0]} exists; choose another --out.")
     for name in documents.OF_A_REPORT:

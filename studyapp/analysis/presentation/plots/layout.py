@@ -71,7 +71,7 @@ def stacked(stamp: str, panels: Sequence[Panel]) -> tuple[Figure, list[Axes]]:
     left = MARGIN + _widest(label_lines) + GAP
     right = WIDTH - MARGIN - max(LAST_TICK, GAP + _widest(notes))
 
-    heights = list(map(_axes_height, panels, labels))
+    heights = list(map(_axes_height, panels, labels, strict=True))
     text_height = LINE_HEIGHT * (len(stamp_lines) + sum(map(len, titles)))
     spacing = MARGIN + GAP + len(panels) * (BELOW_AXIS + GAP / 2)
     height = sum(heights) + text_height + spacing
