@@ -194,3 +194,4 @@ LOGGING = {
         "axes": {"handlers": ["nowhere"], "propagate": False},
     },
 }
+URLIZE_ASSUME_HTTPS = True

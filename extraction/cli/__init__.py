@@ -50,7 +50,7 @@ def _import_command(name: str) -> Callable[[Namespace], int]:
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """Collecting among torch's million objects, as they load and at exit, would cost a second."""
+    """Collecting among torch's million objects, as they load, would cost a second."""
     gc.disable()
     try:
         yield

@@ -4,21 +4,25 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
+import skimage.data
 from PIL import Image, ImageEnhance, ImageOps
 
 SIDE = 224
+SCIKIT_IMAGE = Path(skimage.data.data_dir)
+# Found without importing scikit-learn, which takes a second.
+SCIKIT_LEARN = Path(str(distribution("scikit-learn").locate_file("sklearn/datasets/images")))
 # Each folder is named for the ImageNet class that networks see in its photo.
 SOURCES = {
-    "espresso": ("scikit-image", "skimage/data/coffee.png"),
-    "egyptian_cat": ("scikit-image", "skimage/data/chelsea.png"),
-    "moped": ("scikit-image", "skimage/data/motorcycle_left.png"),
-    "bell_cote": ("scikit-learn", "sklearn/datasets/images/china.jpg"),
+    "espresso": SCIKIT_IMAGE / "coffee.png",
+    "egyptian_cat": SCIKIT_IMAGE / "chelsea.png",
+    "moped": SCIKIT_IMAGE / "motorcycle_left.png",
+    "bell_cote": SCIKIT_LEARN / "china.jpg",
 }
 
 
 def write_samples(out: Path, views: int, seed: int) -> None:
-    for number, (name, (package, file)) in enumerate(SOURCES.items()):
-        with Image.open(str(distribution(package).locate_file(file))) as original:
+    for number, (name, file) in enumerate(SOURCES.items()):
+        with Image.open(file) as original:
             photo = original.convert("RGB")
         rng = np.random.default_rng([seed, number])
         (out / name).mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """The work that pages hand to the background process.
 
-Each job imports what it needs itself, so the process that serves players never loads pandas, SciPy
+The imports are lazy, so the process that serves players never loads pandas, SciPy
 or Matplotlib.
 """
 

@@ -40,7 +40,7 @@ def aligned(grid: Grid) -> str:
     widths = [max(map(len, column)) for column in zip(*full_rows, strict=True)]
     rows = [grid.header, *([row.name, *(row.cells or [row.note])] for row in grid.rows)]
     lines = [
-        "   ".join([f"  {name:<{name_width}}", *map(str.rjust, cells, widths, strict=True)])
+        "   ".join([f"  {name:<{name_width}}", *map(str.rjust, cells, widths, strict=False)])
         for name, *cells in rows
     ]
     return _lines(
