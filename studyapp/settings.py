@@ -194,4 +194,5 @@ LOGGING = {
         "axes": {"handlers": ["nowhere"], "propagate": False},
     },
 }
-URLIZE_ASSUME_HTTPS = True
+
+URLIZE_ASSUME_HTTPS = True  # for a bare address in a researcher's text

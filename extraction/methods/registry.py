@@ -10,13 +10,13 @@ import sys
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 
 from extraction import methods
 from extraction.bundle import SLUG_PATTERN
 from extraction.errors import ExtractionError
 from extraction.methods.interface import Method
 from extraction.shared.measures import MEASURES
+from extraction.user_code import module_in
 
 ENTRY_POINTS = "conceptmatch.methods"
 
@@ -89,9 +89,7 @@ def code_checksum(kind: type[Method]) -> str | None:
 def _guest(source: str) -> type[Method]:
     place, _, class_name = source.rpartition(":")
     try:
-        module = (
-            _module_in(Path(place)) if place.endswith(".py") else importlib.import_module(place)
-        )
+        module = module_in(Path(place)) if place.endswith(".py") else importlib.import_module(place)
         kind = getattr(module, class_name)
     except Exception as error:
         raise ExtractionError(f"Cannot load {source}: {type(error).__name__}: {error}") from error
@@ -101,22 +99,6 @@ def _guest(source: str) -> type[Method]:
     if built_in_methods().get(kind.name, kind) is not kind:
         raise ExtractionError(f"{source} needs a `name` of its own; {kind.name} is taken.")
     return kind
-
-
-def _module_in(file: Path) -> ModuleType:
-    """Named for its content, so that a cluster's workers unpickle the very same code."""
-    code = file.read_bytes()
-    name = f"{file.stem}_{hashlib.sha256(code).hexdigest()[:12]}".replace(".", "_")
-    if name not in sys.modules:
-        sys.path.append(str(file.resolve().parent))  # for the files beside it
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(file.resolve())
-        try:
-            exec(compile(code, file, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def _check(kind: type[Method]) -> None:

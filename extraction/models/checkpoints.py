@@ -10,15 +10,15 @@ from pathlib import Path
 import safetensors.torch
 import torch
 from torch import Tensor
-from torch._weights_only_unpickler import get_globals_in_pkl
 
 from extraction.errors import ExtractionError
+from extraction.models.inert import Inert
+from extraction.models.old_checkpoints import read_old_checkpoint
 
 Weights = dict[str, Tensor]
 
 MAX_DEPTH = 4  # of the dictionaries round the weights
 LAST_SAFE_PROTOCOL = 3  # of pickle, that torch reads with `weights_only`
-OLD_FORMAT_PICKLES = 4  # three of a header, and then the content
 WRAPPERS = re.compile(
     r"(?<![^.])(module|_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\."
 )
@@ -32,18 +32,6 @@ OTHER_FORMATS = {
     ".msgpack": "a Flax checkpoint",
     ".pt2": "an exported program",
 }
-
-
-class _Inert(list[object]):
-    """Stands for any object that a checkpoint holds besides tensors, and only keeps its state."""
-
-    state: object = None
-
-    def __init__(self, *arguments: object) -> None:
-        pass
-
-    def __setstate__(self, state: object) -> None:
-        self.state = state
 
 
 def _inert_dictionary(*arguments: object) -> OrderedDict[object, object]:
@@ -82,7 +70,11 @@ def without_wrappers(name: str) -> str:
 def _load(path: Path) -> object:
     if path.suffix.lower() == ".safetensors":
         return safetensors.torch.load_file(path)
-    stand_ins = {name: type(name, (_Inert,), {}) for name in _classes_in(path)}
+    if not zipfile.is_zipfile(path):
+        with path.open("rb") as file:
+            _check_protocol(path, file.peek())
+            return read_old_checkpoint(file)
+    stand_ins = {name: type(name, (Inert,), {}) for name in _classes_in(path)}
     while True:
         try:
             with torch.serialization.safe_globals(
@@ -92,17 +84,13 @@ def _load(path: Path) -> object:
         except pickle.UnpicklingError as error:
             # Only torch's refusal tells which classes are filled like dictionaries.
             filled = [name for name, kind in stand_ins.items() if f"got {kind}" in str(error)]
-            if not filled or not issubclass(stand_ins[filled[0]], _Inert):
+            if not filled or not issubclass(stand_ins[filled[0]], Inert):
                 raise
             stand_ins[filled[0]] = type(filled[0], (), {"__new__": _inert_dictionary})
 
 
 def _classes_in(path: Path) -> Iterable[str]:
     """The classes and functions that its pickle names."""
-    if not zipfile.is_zipfile(path):  # as before PyTorch 1.6
-        with path.open("rb") as file:
-            _check_protocol(path, file.peek())
-            return {name for _ in range(OLD_FORMAT_PICKLES) for name in get_globals_in_pkl(file)}
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
             if name.endswith("/constants.pkl"):
@@ -127,7 +115,7 @@ def _check_protocol(path: Path, start: bytes) -> None:
 
 
 def _weight_sets(content: object, keys: tuple[str, ...]) -> Iterator[tuple[str, Weights]]:
-    if isinstance(content, _Inert):  # a module, or an object that holds one, as fastai's Learner
+    if isinstance(content, Inert):  # a module, or an object that holds one, as fastai's Learner
         content = dict(_weights_of_module(content, "")) or content.state
     if isinstance(content, Tensor) and not keys:
         content = {"": content}
@@ -148,7 +136,7 @@ def _weight_sets(content: object, keys: tuple[str, ...]) -> Iterator[tuple[str, 
 
 def _weights_of_module(module: object, prefix: str) -> Iterator[tuple[str, Tensor]]:
     """The state dict of a module that was pickled whole."""
-    state = module.state if isinstance(module, _Inert) else None
+    state = module.state if isinstance(module, Inert) else None
     if not isinstance(state, dict) or "_modules" not in state:
         return
     unsaved = state.get("_non_persistent_buffers_set", ())

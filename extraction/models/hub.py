@@ -1,23 +1,34 @@
 """timm's models, with their weights from huggingface.co."""
 
-from contextlib import suppress
 from typing import Any
 
 import timm
-from huggingface_hub import constants
+from huggingface_hub import constants, try_to_load_from_cache
 from torch import nn
+
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
 
 def create_model(name: str, pretrained: bool, **options: Any) -> nn.Module:
     """From the disk if it was downloaded before. The hub's client would first ask for news."""
-    module: nn.Module
     was_offline = constants.HF_HUB_OFFLINE
-    constants.HF_HUB_OFFLINE = True
+    constants.HF_HUB_OFFLINE = was_offline or _is_downloaded(name)
     try:
-        with suppress(Exception):
-            module = timm.create_model(name, pretrained=pretrained, **options)
-            return module
+        module: nn.Module = timm.create_model(name, pretrained=pretrained, **options)
     finally:
         constants.HF_HUB_OFFLINE = was_offline
-    module = timm.create_model(name, pretrained=pretrained, **options)
     return module
+
+
+def _is_downloaded(name: str) -> bool:
+    source, repository = timm.models.parse_model_name(name)
+    if source is None:
+        config = timm.models.get_pretrained_cfg(name)
+        repository = config.hf_hub_id or "" if config else ""
+    if source == "local-dir" or not repository:
+        return False
+    repository, _, revision = repository.partition("@")
+    found = (
+        try_to_load_from_cache(repository, file, revision=revision or None) for file in WEIGHT_FILES
+    )
+    return any(isinstance(path, str) for path in found)

@@ -2,8 +2,6 @@
 
 import copy
 import pkgutil
-import runpy
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from extraction.errors import ExtractionError
 from extraction.models import hub, torchvision_zoo
 from extraction.models.checkpoints import OTHER_FORMATS
 from extraction.models.network import IMAGENET, Preprocessing
+from extraction.user_code import module_in
 
 SHORT_NAMES = {
     "resnet50": "resnet50.tv_in1k",
@@ -116,8 +115,7 @@ def _from_factory(source: str) -> BuiltModule:
     place, _, function = source.rpartition(":")
     try:
         if place.endswith(".py"):
-            sys.path.append(str(Path(place).resolve().parent))  # for the files beside it
-            factory = runpy.run_path(place)[function]
+            factory = getattr(module_in(Path(place)), function)
         else:
             factory = pkgutil.resolve_name(source)
         # A factory that leaves some weights random must still give the same network each time.

@@ -96,6 +96,20 @@ def test_the_format_before_zip_files_loads_and_runs_no_code(tmp_path):
     assert not (tmp_path / "planted").exists()
 
 
+@pytest.mark.filterwarnings("ignore:Couldn't retrieve source code")
+def test_the_old_format_gives_whole_modules_and_views_and_refuses_a_cut_file(tmp_path):
+    module, path = nets.seeded(seed=1), tmp_path / "old.pth"
+    values = torch.arange(24).reshape(4, 6)
+    views = {"corner": values[1:, 2:].T, "half": values.half()[2], "none": values[:0].float()}
+    torch.save({"model": module, "views": views}, path, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(
+        read_weight_sets(path), {"model": dict(module.state_dict()), "views": views}
+    )
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ExtractionError, match="cut short"):
+        read_weight_sets(path)
+
+
 @pytest.mark.parametrize(
     ("write", "message"),
     [
