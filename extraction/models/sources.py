@@ -130,11 +130,6 @@ def _from_factory(source: str) -> BuiltModule:
 
 
 def _from_module(module: nn.Module, name: str) -> BuiltModule:
-    if any(isinstance(child, torch.jit.ScriptModule) for child in module.modules()):
-        raise ExtractionError(
-            f"{name} is compiled with TorchScript, and so cannot be cut at a layer; "
-            "give the module before torch.jit.script or torch.jit.trace."
-        )
     module = getattr(module, "_orig_mod", module)  # from torch.compile
     if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
         module = module.module

@@ -20,9 +20,9 @@ from studyapp.services.studies import get_study
 SIMULATED_PLAYERS = 216
 SOME_CLASS_FAILED = 1  # it has said which, and the demo goes on with the others
 SAMPLE_SLUG = "demo"
-SAMPLE_VIEWS = "64"
-# A small network, and concepts scaled down with the number of photos, alike for both methods.
-SAMPLE_OPTIONS = ("--model", "resnet18", "--patches", "20")
+SAMPLE_VIEWS = "48"
+# A small network on small inputs, with crops and concepts scaled down alike for both methods.
+SAMPLE_OPTIONS = ("--model=resnet18", "--input-size=128", "--craft-crop=36", "--patches=20")
 
 
 def prepare_sample_demo() -> tuple[Study, Study]:

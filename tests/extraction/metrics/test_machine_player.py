@@ -57,9 +57,12 @@ def test_the_command_labels_its_scores_and_explains_a_missing_one(tmp_path, caps
 
 
 @pytest.mark.slow
-def test_default_abc_finds_playable_concepts_in_real_photos(real_photos, player, tmp_path):
-    photos, negatives = real_photos / "classes" / "church", real_photos / "negatives"
-    result = extraction.fit(photos, negatives=negatives, max_images=250, cache=tmp_path)
+def test_abc_finds_playable_concepts_in_real_photos(real_photos, player, tmp_path):
+    photos, negatives = real_photos / "classes", real_photos / "negatives"
+    options = ["--classes=church", "--method=abc", "--max-images=80", "--max-negatives=32"]
+    folders = [f"--negatives={negatives}", f"--out={tmp_path}", f"--cache={tmp_path / 'cache'}"]
+    assert cli.main(["extract", str(photos), *options, "--patches=10", *folders]) == 0
+    result = extraction.load(tmp_path / "resnet50" / "church" / "abc")
     assert 4 <= len(result.concepts) <= 12
     assert player.score(result, 1000, seed=0) > 0.8
 

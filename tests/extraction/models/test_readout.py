@@ -174,7 +174,6 @@ def test_an_encoder_has_a_default_layer_and_says_that_it_has_no_logits(build, la
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: torch.jit.script(nn.Sequential(nn.Conv2d(3, 4, 3))), "TorchScript"),
         (lambda: Ending(lambda z, *_: z, channels=4), "images of 4 channels"),
         (lambda: Ending(lambda z, *_: z * torch.nan), "not numbers"),
         (lambda: Ending(lambda z, *_: 100 * z.softmax(1)), "no probabilities"),
