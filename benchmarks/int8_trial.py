@@ -1,4 +1,4 @@
-"""CRAFT with ResNet50 in int8: its speed beside bfloat16, and its agreement with craft-xai.
+"""CRAFT with ResNet50 in int8: its speed beside the default, and its agreement with craft-xai.
 
 python benchmarks/int8_trial.py PHOTOS_OF_ONE_CLASS [WHAT_peer_craft.py_PRINTED]
 
@@ -54,8 +54,9 @@ def main(photos: str, peer_output: str | None = None) -> None:
     paths = sorted(Path(photos).iterdir())[:PHOTOS]
     theirs = read_peer(Path(peer_output)) if peer_output else run_peer(paths, "resnet50")
     cut = load_cut(Model())
-    engines = {"bfloat16": Engine(cut, Hardware("cpu", "bfloat16"))}
-    images = engines["bfloat16"].load(select(paths, PHOTOS, engines["bfloat16"].cache).photos)
+    default = Engine(cut, Hardware("cpu"))
+    engines = {default.precision: default}
+    images = default.load(select(paths, PHOTOS, default.cache).photos)
     crops = Resize(cut.network.side)(torch.stack([RandomCrop(CROP)(image) for image in images]))
     with patch.object(trunk, "fast_trunk", return_value=int8_trunk(crops)):
         engines["int8"] = Engine(cut, Hardware("cpu", "float32"))

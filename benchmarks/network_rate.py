@@ -20,6 +20,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from extraction import Model, onednn
 from extraction.inference.engine import Engine
+from extraction.inference.precision import cpu_has_bfloat16
 from extraction.models.cut import Cut
 from extraction.models.loading import load_cut
 from extraction.settings import Hardware
@@ -27,7 +28,7 @@ from extraction.settings import Hardware
 MATRIX_SIDE = 2048
 IMAGES = 32
 ROUNDS = 3
-PRECISIONS = ("float32", "bfloat16")
+PRECISIONS = ("float32", "bfloat16") if cpu_has_bfloat16() else ("float32",)
 MODELS = [
     *("resnet50", "vgg16", "inception_v3"),
     *("vit_small_patch16_224", "swin_tiny_patch4_window7_224", "convnext_tiny", "efficientnet_b0"),

@@ -2,8 +2,7 @@
 
 import hashlib
 import sys
-from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
@@ -14,8 +13,8 @@ def module_in(file: Path) -> ModuleType:
     name = f"{file.stem}_{hashlib.sha256(code).hexdigest()[:12]}".replace(".", "_")
     if name not in sys.modules:
         sys.path.append(str(file.resolve().parent))  # for the files beside it
-        spec = spec_from_loader(name, SourceFileLoader(name, str(file.resolve())))
-        assert spec is not None
+        spec = spec_from_file_location(name, file.resolve())
+        assert spec is not None  # callers give only files that end in .py
         module = sys.modules[name] = module_from_spec(spec)
         try:
             # Not by the loader, whose cached bytecode can miss an edit within the same second.

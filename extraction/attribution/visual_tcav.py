@@ -111,7 +111,7 @@ def mean_vector(engine: Engine, negatives: Sequence[Picture]) -> NDArray[np.floa
             yield {"vector": grid.mean((1, 2))}
 
     entries = engine.shared.per_photo("negatives", None, negatives, pool)
-    mean: NDArray[np.float32] = np.mean([entry["vector"] for entry in entries], axis=0)
+    mean: NDArray[np.float32] = np.stack([entry["vector"] for entry in entries]).mean(0)
     return mean
 
 
