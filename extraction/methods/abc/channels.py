@@ -49,14 +49,13 @@ def cluster_channels(points: Floats, counts: tuple[int, int]) -> Indices:
     _, firsts, point_of_channel, repeats = np.unique(
         rows_as_bytes, return_index=True, return_inverse=True, return_counts=True
     )
-    labels: Indices = point_of_channel
     if len(firsts) <= fewest:
-        return labels
+        return np.asarray(point_of_channel, np.intp)
     distinct, weights = points[firsts], repeats.astype(np.float32)
     squared = _squared_distances(torch.from_numpy(distinct))
     cuts = ward_cuts(distinct, weights, squared.numpy(), min(most, len(distinct)))
     allowed = cuts[fewest - 1 :]
-    labels = allowed[silhouettes(squared, weights, allowed).argmax()][point_of_channel]
+    labels: Indices = allowed[silhouettes(squared, weights, allowed).argmax()][point_of_channel]
     return labels
 
 
