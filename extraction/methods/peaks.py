@@ -34,7 +34,8 @@ class Peaks(Method):
         positions = data.positions(POSITIONS)
         [factors] = data.factorize(positions, [self.concepts + self.spare])
         maps = maps_of(engine, data.photos, kind(factors.directions.to(engine.device)))
-        crops = peak_crops(engine, data.photos, maps, CROPS_PER_PATCH * self.patches, self.crop)
+        count = CROPS_PER_PATCH * self.patches
+        crops = peak_crops(engine, data.photos, maps, count, self.crop)
         look = SecondLook(crops, self.patches)
         kept = look.most_distinct(self._enough(look.directions_with_crops()), self.concepts)
 
@@ -44,6 +45,9 @@ class Peaks(Method):
         )
         final_maps = maps_of(engine, data.photos, kind(directions.to(engine.device)))
         crops = crops.where_still_firing(kept, final_maps, engine.side)
+        if moved := [index for index in range(len(kept)) if len(crops.of(index)) < self.patches]:
+            anew = peak_crops(engine, data.photos, final_maps[:, moved], count, self.crop)
+            crops = crops.replacing(moved, anew)
         look = SecondLook(crops, self.patches)
         return FitResult(
             concepts=look.concepts(self._enough(look.directions_with_crops())),

@@ -59,6 +59,17 @@ class Crops:
             self.vectors[kept],
         )
 
+    def replacing(self, directions: Sequence[int], others: Crops) -> Crops:
+        """With `others` for these directions, which they number from 0."""
+        stays = ~np.isin(self.directions, directions)
+        return Crops(
+            np.concatenate([self.directions[stays], np.array(directions)[others.directions]]),
+            np.concatenate([self.photo_indices[stays], others.photo_indices]),
+            np.concatenate([self.boxes[stays], others.boxes]),
+            np.concatenate([self.peaks[stays], others.peaks]),
+            np.concatenate([self.vectors[stays], others.vectors]),
+        )
+
     def concept(self, component: int, patches: NDArray[np.intp], scores: Vectors) -> FittedConcept:
         return FittedConcept((component,), patches, scores, coherence(self.vectors[patches]))
 

@@ -8,6 +8,7 @@ from skimage.segmentation import slic
 from support import planted
 
 from extraction import bundle
+from extraction.methods import peaks
 from extraction.methods.ace import distinct_segments, is_common
 from extraction.methods.steps.peak_crops import Crops
 from extraction.methods.steps.second_look import SecondLook
@@ -37,6 +38,17 @@ def test_peaks_finds_each_planted_colour_in_squares_from_different_photos(made):
     for concept in bundle.load(made / "peaks").concepts:
         assert len({patch.source for patch in concept.patches}) == 20
         assert {patch.box[2] - patch.box[0] for patch in concept.patches} == {17}
+
+
+def test_a_direction_that_the_refit_moves_gets_squares_where_it_now_fires(
+    world, made, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(peaks, "refit", lambda rows, directions, _: directions.roll(-1, dims=1))
+    options = ("--method", "peaks", "--peaks-spare", 0, "--patches", 20)
+    moved = world.extract(tmp_path, *options) / "peaks"
+    first, *others = colours(made / "peaks")
+    assert colours(moved) == [*others, first]
+    assert [len(concept.patches) for concept in bundle.load(moved).concepts] == [20, 20, 20]
 
 
 def test_given_directions_keep_their_order(made):
