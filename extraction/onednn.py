@@ -16,6 +16,11 @@ def supports(device: torch.device, dtype: torch.dtype) -> bool:
     return torch.backends.cpu.get_cpu_capability() in needs.get(dtype, ()) and _calls_work(dtype)
 
 
+def speeds_up_linear_layers(device: torch.device, dtype: torch.dtype) -> bool:
+    """MKL leaves AMD's AVX-512 unused. With AVX2 alone, it is the faster by up to a fifth."""
+    return supports(device, dtype) and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 @cache
 def _calls_work(dtype: torch.dtype) -> bool:
     """The operators are private, so another PyTorch may change them. Then the usual ones serve."""

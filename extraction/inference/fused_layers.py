@@ -36,7 +36,7 @@ class FusedLayer(nn.Module):
 
 
 class FusedLinear(FusedLayer):
-    """activation(linear(x)). PyTorch would give it to MKL, at half speed on AMD processors."""
+    """activation(linear(x))."""
 
     def __init__(self, linear: nn.Linear, activation: Activation) -> None:
         super().__init__(activation)

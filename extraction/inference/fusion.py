@@ -13,7 +13,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from extraction import onednn
 from extraction.inference import fused_layers as fused
-from extraction.inference.fused_layers import Activation, FusedConvolution, FusedLayer, FusedLinear
+from extraction.inference.fused_layers import Activation, FusedConvolution, FusedLinear
 from extraction.models.cut import Cut
 from extraction.models.hooks import UpToLayer
 from extraction.models.layers import RELUS
@@ -70,8 +70,10 @@ def _place(module: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Mo
     for child in module.modules():
         if isinstance(child, nn.Conv2d):
             child.to(memory_format=torch.channels_last)
-        if isinstance(child, FusedLayer):
+        if isinstance(child, FusedConvolution):
             child.onednn = onednn.supports(device, dtype)
+        if isinstance(child, FusedLinear):
+            child.onednn = onednn.speeds_up_linear_layers(device, dtype)
     return module.eval()
 
 
