@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 import extraction
-from extraction import Abc, Craft, Ice, Segmentation
+from extraction import Abc, Craft, Ice, Peaks, Segmentation
 from extraction.inference.devices import choose_device
 from extraction.methods.interface import Method
 from extraction.metrics.machine_player import MachinePlayer
@@ -16,6 +16,7 @@ from extraction.metrics.machine_player import MachinePlayer
 QUESTIONS = 2000
 VARIANTS: dict[str, Method] = {
     "ABC": Abc(),
+    "Peaks": Peaks(),
     "CRAFT": Craft(),
     "ICE": Ice(),
     "ABC, segments 8, 15, 30 and patch side 160": Abc(
