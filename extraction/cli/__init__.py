@@ -26,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nStopped. The same command resumes from here.", file=sys.stderr)
         return 130
+    finally:
+        gc.unfreeze()  # a program that calls this gets its garbage collected again
 
 
 def _import_command(name: str) -> Callable[[Namespace], int]:
